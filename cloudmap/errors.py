@@ -1,0 +1,46 @@
+"""The errors that cloudmap raises on purpose, and the scrubbing of secrets from their text."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+_URL = re.compile(
+    r"""(?P<scheme>[a-zA-Z][\w+.-]*://)(?:[^/\s]*@)?(?P<place>[^\s?'"]*)(?:\?[^\s'"]*)?"""
+)
+
+
+def redact(text: str) -> str:
+    """Remove the password and the query string, where signatures live, from every URL in a text.
+
+    >>> redact("cannot read https://me:pw@host/dem.tif?sig=abc (403)")
+    'cannot read https://host/dem.tif (403)'
+    """
+    return _URL.sub(r"\g<scheme>\g<place>", text)
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A remedy for a name that is not among the known ones.
+
+    >>> suggest("resolutoin", ["crs", "resolution"])
+    "Did you mean 'resolution'?"
+    """
+    folded = {option.casefold(): option for option in known}
+    if close := difflib.get_close_matches(name.casefold(), folded, n=1):
+        return f"Did you mean {folded[close[0]]!r}?"
+    shown = ", ".join(list(folded.values())[:20]) + (", ..." if len(folded) > 20 else "")
+    return f"Choose from: {shown}."
+
+
+class CloudmapError(Exception):
+    """A failure whose message is meant for the user. It never holds a signed URL."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(redact(message))
+
+
+class InputError(CloudmapError, ValueError):
+    """The user's input is at fault. The message names the input, the cause and the remedy."""
+
+
+class StoreError(CloudmapError):
+    """The output store cannot be reached, or has lost something that a run recorded."""

@@ -1,0 +1,68 @@
+"""A MinIO server on loopback. Its port is chosen at import, so that workers inherit the address."""
+
+import contextlib
+import os
+import shutil
+import socket
+import subprocess
+import time
+import urllib.request
+from pathlib import Path
+
+from tests.requirements import unavailable
+
+FETCHED = Path(__file__).parents[1] / ".tools" / "minio" / "bin"
+
+with socket.create_server(("127.0.0.1", 0)) as probe:
+    ADDRESS = f"127.0.0.1:{probe.getsockname()[1]}"
+
+# Explicit keys and endpoints keep botocore and GDAL away from metadata services and real clouds.
+ENVIRONMENT = {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_ACCESS_KEY_ID": "testkey",
+    "AWS_SECRET_ACCESS_KEY": "testsecret123",
+    "AWS_REGION": "us-east-1",
+    "AWS_DEFAULT_REGION": "us-east-1",
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+    "AWS_ENDPOINT_URL": f"http://{ADDRESS}",
+    "AWS_S3_ENDPOINT": ADDRESS,
+    "AWS_HTTPS": "NO",
+    "AWS_VIRTUAL_HOSTING": "FALSE",
+    "CPL_MACHINE_IS_GCE": "NO",
+    "CPL_GCE_SKIP": "YES",
+    "PROJ_NETWORK": "OFF",
+}
+
+
+@contextlib.contextmanager
+def serve(folder):
+    binary = shutil.which("minio", path=FETCHED) or shutil.which("minio")
+    if binary is None:
+        unavailable(
+            "MinIO is absent: `make test` fetches it where micromamba or conda is installed"
+        )
+    settings = {
+        "MINIO_ROOT_USER": ENVIRONMENT["AWS_ACCESS_KEY_ID"],
+        "MINIO_ROOT_PASSWORD": ENVIRONMENT["AWS_SECRET_ACCESS_KEY"],
+        "MINIO_UPDATE": "off",
+        "MINIO_BROWSER": "off",
+        "MINIO_CALLHOME_ENABLE": "off",
+    }
+    command = [binary, "server", "--address", ADDRESS, "--certs-dir", folder / "certs", "--quiet"]
+    server = subprocess.Popen([*command, folder / "data"], env=os.environ | settings)
+    try:
+        _wait_until_ready()
+        yield
+    finally:
+        server.kill()
+        server.wait()
+
+
+def _wait_until_ready():
+    for _ in range(600):
+        with contextlib.suppress(OSError):
+            urllib.request.urlopen(f"http://{ADDRESS}/minio/health/cluster", timeout=5).close()
+            return
+        time.sleep(0.1)
+    raise TimeoutError("MinIO did not start")
