@@ -1,0 +1,1 @@
+"""Models of a soil property: mathematics on arrays, with no I/O."""
