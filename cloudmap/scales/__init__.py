@@ -1,0 +1,1 @@
+"""The spatial scales at which a soil property varies."""
