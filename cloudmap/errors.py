@@ -43,4 +43,8 @@ class InputError(CloudmapError, ValueError):
 
 
 class StoreError(CloudmapError):
-    """The output store cannot be reached, or has lost something that a run recorded."""
+    """The output store cannot be used."""
+
+
+class LostResultError(StoreError):
+    """A cached result has gone or is damaged. It is no longer recorded, so a rerun recomputes it."""

@@ -1,0 +1,81 @@
+"""Coordinate systems. Coordinates are always (x, y) or (longitude, latitude), whatever the CRS says."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from pyproj import CRS, Transformer
+from pyproj.exceptions import CRSError, ProjError
+
+from cloudmap.errors import InputError
+from cloudmap.grid import Bounds
+
+
+@lru_cache(maxsize=256)
+def parse_crs(text: str) -> CRS:
+    try:
+        return CRS.from_user_input(text)
+    except CRSError:
+        raise InputError(
+            f'{text[:80]!r} is not a known coordinate system. Give a code such as "EPSG:4326", or WKT.'
+        ) from None
+
+
+def crs_label(text: str) -> str:
+    """The authority's code where there is one, and otherwise the name.
+
+    >>> crs_label(parse_crs("EPSG:3035").to_wkt())
+    'EPSG:3035'
+    """
+    crs = parse_crs(text)
+    authority = crs.to_authority(min_confidence=90)
+    return ":".join(authority) if authority else crs.name
+
+
+@lru_cache(maxsize=256)
+def _transformer(source: str, target: str) -> Transformer:
+    try:
+        return Transformer.from_crs(parse_crs(source), parse_crs(target), always_xy=True)
+    except ProjError:
+        raise InputError(
+            f"There is no transformation from {crs_label(source)} to {crs_label(target)}. "
+            "Give each input a coordinate system that is tied to the Earth."
+        ) from None
+
+
+def reproject(x: NDArray, y: NDArray, source: str, target: str) -> tuple[NDArray, NDArray]:
+    """Points in another CRS; NaN for those that have no place in it."""
+    if source == target:
+        return x, y
+    x, y = _transformer(source, target).transform(x, y)
+    placed = np.isfinite(x) & np.isfinite(y)
+    return np.where(placed, x, np.nan), np.where(placed, y, np.nan)
+
+
+def reproject_bounds(bounds: Bounds, source: str, target: str) -> Bounds | None:
+    """A box that holds the given one in another CRS, or None where no such box can be trusted.
+
+    The box is sampled throughout, not only along its edge, which need not stay outermost. A round
+    trip exposes places where a projection folds over, such as the far side of the Earth in UTM.
+    """
+    if source == target:
+        return bounds
+    x, y = np.meshgrid(np.linspace(*bounds[::2], 33), np.linspace(*bounds[1::2], 33))
+    new_x, new_y = reproject(x, y, source, target)
+    back_x, back_y = reproject(new_x, new_y, target, source)
+    if not np.all(np.hypot(back_x - x, back_y - y) < 0.01 * (bounds[2] - bounds[0])):
+        return None
+    # Between the samples the box can bulge by about an eighth of their second difference.
+    bulge_x, bulge_y = (
+        max(np.abs(np.diff(values, 2, axis)).max() for axis in (0, 1)) for values in (new_x, new_y)
+    )
+    return (
+        float(new_x.min() - bulge_x),
+        float(new_y.min() - bulge_y),
+        float(new_x.max() + bulge_x),
+        float(new_y.max() + bulge_y),
+    )
+
+
+def intersects(first: Bounds, second: Bounds) -> bool:
+    return all(first[i] <= second[i + 2] and second[i] <= first[i + 2] for i in (0, 1))

@@ -1,0 +1,160 @@
+"""A tiled Zarr array with a record of which tiles are finished.
+
+Zarr reads a missing chunk as fill and stores no all-NaN chunk, so neither values nor objects show
+what is done. Each tile therefore gets a record, after its chunks, of how many valid cells each
+layer has there. Chunks are coded here, not through the zarr library, so that a missing or damaged
+one is never taken for nodata.
+"""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NoReturn
+
+import numpy as np
+from numcodecs import CRC32C, blosc
+from numpy.typing import NDArray
+
+from cloudmap.errors import LostResultError
+from cloudmap.grid import Grid, Tiling, Window
+from cloudmap.store.folder import Folder
+
+_BLOSC = {"cname": "lz4", "clevel": 5, "shuffle": "shuffle", "typesize": 4, "blocksize": 0}
+_FETCHED_TOGETHER = 16
+
+
+@dataclass(frozen=True)
+class Cube:
+    """A float32 Zarr 3 array of (layer, y, x), with one chunk for each layer of each tile.
+
+    NaN marks missing cells. The folder's name is the cube's key.
+    """
+
+    folder: Folder
+    tiling: Tiling
+    names: tuple[str, ...]
+
+    @property
+    def key(self) -> str:
+        return self.folder.url.rpartition("/")[2]
+
+    @property
+    def grid(self) -> Grid:
+        return self.tiling.grid
+
+    def pending(self) -> list[Window]:
+        """The tiles without a record. Creates the array if it is absent."""
+        done = (self.folder / "done").names()
+        if not done and not self.folder.exists("zarr.json"):
+            self.folder.write_json("zarr.json", self._metadata())
+        return [tile for tile in self.tiling.tiles() if self._label(tile) not in done]
+
+    def write(self, tile: Window, layers: Iterable[NDArray]) -> None:
+        """Store every layer of one tile, in order, and then its record."""
+        valid = []
+        for index, (_, layer) in enumerate(zip(self.names, layers, strict=True)):
+            valid.append(layer.size - int(np.count_nonzero(np.isnan(layer))))
+            if valid[-1]:
+                self.folder.write(self._chunk(index, tile), self._encode(layer, tile))
+        self.folder.write(self._record(tile), json.dumps(valid).encode())
+
+    def read(self, window: Window, names: Sequence[str] | None = None) -> NDArray[np.float32]:
+        """The named layers, or all, as (layer, y, x). Cells off the grid or the area are NaN."""
+        indices = range(len(self.names)) if names is None else [self.names.index(n) for n in names]
+        out = np.empty((len(indices), *window.shape), np.float32)
+        tiles = list(self.tiling.tiles(window))
+        if sum(tile.overlap(window).size for tile in tiles) < window.size:
+            out.fill(np.nan)
+        wanted = [(slot, index, tile) for tile in tiles for slot, index in enumerate(indices)]
+        chunk = np.empty(self._chunk_shape, np.float32)
+        for start in range(0, len(wanted), _FETCHED_TOGETHER):
+            batch = wanted[start : start + _FETCHED_TOGETHER]
+            stored = self.folder.read_many([self._chunk(index, tile) for _, index, tile in batch])
+            for (slot, index, tile), content in zip(batch, stored, strict=True):
+                part = tile.overlap(window)
+                if part == window and window.shape == chunk.shape:
+                    self._decode(content, index, tile, out[slot])
+                else:
+                    self._decode(content, index, tile, chunk)
+                    out[slot][part.within(window)] = chunk[part.within(tile)]
+        return out
+
+    def valid_cells(self) -> NDArray[np.int64]:
+        """How many cells of each layer are not missing."""
+        counts = self._counts(list(self.tiling.tiles()))
+        return np.sum([count for count in counts if count], axis=0, dtype=np.int64)
+
+    def _counts(self, tiles: Sequence[Window]) -> list[list[int] | None]:
+        records = self.folder.read_many([self._record(tile) for tile in tiles])
+        return [json.loads(record) if record else None for record in records]
+
+    @property
+    def _chunk_shape(self) -> tuple[int, int]:
+        return self.tiling.tile(0, 0).shape
+
+    def _label(self, tile: Window) -> str:
+        return "{}.{}".format(*self.tiling.index(tile))
+
+    def _record(self, tile: Window) -> str:
+        return f"done/{self._label(tile)}"
+
+    def _chunk(self, index: int, tile: Window) -> str:
+        return f"c.{index}.{self._label(tile)}"
+
+    def _encode(self, layer: NDArray, tile: Window) -> bytes:
+        if layer.shape != tile.shape:
+            raise ValueError(f"a layer of shape {layer.shape} does not fit {tile}")
+        chunk = np.ascontiguousarray(layer, dtype="<f4")
+        if tile.shape != self._chunk_shape:
+            chunk = np.full(self._chunk_shape, np.nan, "<f4")
+            chunk[: tile.height, : tile.width] = layer
+        return bytes(
+            CRC32C().encode(blosc.compress(chunk, b"lz4", _BLOSC["clevel"], blosc.SHUFFLE))
+        )
+
+    def _decode(self, content: bytes | None, index: int, tile: Window, out: NDArray) -> None:
+        if content is None:
+            (valid,) = self._counts([tile])
+            if valid is None or valid[index]:
+                self._lost(index, tile, "is missing")
+            out.fill(np.nan)
+            return
+        try:
+            blosc.decompress(CRC32C().decode(content), out)
+        except (RuntimeError, ValueError):
+            self._lost(index, tile, "is damaged")
+
+    def _lost(self, index: int, tile: Window, fault: str) -> NoReturn:
+        """Withdraw the record of this tile and of any other that lacks a chunk, then fail."""
+        present, tiles = self.folder.names(), list(self.tiling.tiles())
+        for other, valid in zip(tiles, self._counts(tiles), strict=True):
+            needed = {self._chunk(i, other) for i, count in enumerate(valid or []) if count}
+            if other == tile or not needed <= present:
+                self.folder.remove(self._record(other))
+        chunk = self.folder.path(self._chunk(index, tile))
+        raise LostResultError(f"The stored chunk {chunk} {fault}. Run again to recompute it.")
+
+    def _metadata(self) -> dict[str, object]:
+        return {
+            "zarr_format": 3,
+            "node_type": "array",
+            "shape": [len(self.names), *self.grid.window.shape],
+            "dimension_names": ["layer", "y", "x"],
+            "data_type": "float32",
+            "fill_value": "NaN",
+            "chunk_grid": {
+                "name": "regular",
+                "configuration": {"chunk_shape": [1, *self._chunk_shape]},
+            },
+            "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
+            "codecs": [
+                {"name": "bytes", "configuration": {"endian": "little"}},
+                {"name": "blosc", "configuration": _BLOSC},
+                {"name": "crc32c"},
+            ],
+            "attributes": {
+                "layers": self.names,
+                "crs": self.grid.crs,
+                "transform": self.grid.transform[:6],
+            },
+        }

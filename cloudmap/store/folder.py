@@ -1,0 +1,121 @@
+"""A folder on any fsspec file system, whose writes are atomic and whose listings are fresh."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import fsspec
+import numpy as np
+
+MEDIA_TYPES = {
+    ".tif": "image/tiff; application=geotiff; profile=cloud-optimized",
+    ".json": "application/json",
+    ".csv": "text/csv; charset=utf-8",
+    ".html": "text/html; charset=utf-8",
+    ".png": "image/png",
+}
+
+
+@dataclass(frozen=True)
+class Folder:
+    """An address, cheap to send to a worker: an absolute local path or a URL."""
+
+    url: str
+
+    def __truediv__(self, name: str) -> Folder:
+        return Folder(self.path(name))
+
+    def path(self, name: str) -> str:
+        return f"{self.url.rstrip('/')}/{name}"
+
+    @property
+    def is_local(self) -> bool:
+        return "://" not in self.url
+
+    @property
+    def fs(self) -> fsspec.AbstractFileSystem:
+        # A cached listing hides what other workers have just written.
+        protocol = "file" if self.is_local else self.url.partition("://")[0]
+        return fsspec.filesystem(protocol, use_listings_cache=False)
+
+    def names(self) -> set[str]:
+        """The folder's own files and folders; none if it does not exist."""
+        try:
+            return {PurePosixPath(path).name for path in self.fs.ls(self.url, detail=False)}
+        except FileNotFoundError:
+            return set()
+
+    def exists(self, name: str) -> bool:
+        return self.fs.exists(self.path(name))
+
+    def read(self, name: str) -> bytes:
+        return self.fs.cat_file(self.path(name))
+
+    def read_many(self, names: Sequence[str]) -> list[bytes | None]:
+        """Several files, fetched side by side from object storage. None stands for a missing one."""
+        ends = [None] * len(names)
+        found = self.fs.cat_ranges(
+            [self.path(name) for name in names], ends, ends, on_error="return"
+        )
+        for content in found:
+            if isinstance(content, Exception) and not isinstance(content, FileNotFoundError):
+                raise content
+        return [None if isinstance(content, Exception) else content for content in found]
+
+    def write(self, name: str, content: bytes) -> None:
+        if self.is_local:
+            with self._replacing(name) as draft:
+                draft.write_bytes(content)
+        else:
+            self.fs.pipe_file(self.path(name), content, **self._headers(name))
+
+    def upload(self, name: str, file: Path) -> None:
+        """Store a local file, which may be gone afterwards."""
+        if self.is_local:
+            with self._replacing(name) as draft:
+                shutil.move(file, draft)
+        else:
+            self.fs.put_file(str(file), self.path(name), chunksize=16 << 20, **self._headers(name))
+
+    def remove(self, name: str) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            self.fs.rm_file(self.path(name))
+
+    def read_json(self, name: str) -> Any:
+        return json.loads(self.read(name))
+
+    def write_json(self, name: str, value: object) -> None:
+        self.write(name, json.dumps(value, indent=1, allow_nan=False).encode())
+
+    def read_arrays(self, name: str) -> dict[str, np.ndarray]:
+        with np.load(io.BytesIO(self.read(name)), allow_pickle=False) as archive:
+            return dict(archive)
+
+    def write_arrays(self, name: str, arrays: Mapping[str, Any]) -> None:
+        buffer = io.BytesIO()
+        np.savez(buffer, allow_pickle=False, **arrays)
+        self.write(name, buffer.getvalue())
+
+    def _headers(self, name: str) -> dict[str, str]:
+        media_type = MEDIA_TYPES.get(PurePosixPath(name).suffix)
+        return {"ContentType": media_type} if media_type and self.url.startswith("s3://") else {}
+
+    @contextlib.contextmanager
+    def _replacing(self, name: str) -> Iterator[Path]:
+        target = Path(self.path(name))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{uuid.uuid4().hex}.draft")
+        try:
+            yield draft
+            os.replace(draft, target)
+        finally:
+            draft.unlink(missing_ok=True)
