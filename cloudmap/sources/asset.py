@@ -1,0 +1,63 @@
+"""An asset: one band of one raster file, whether a path or a catalogue named it."""
+
+import datetime
+from dataclasses import dataclass, field
+
+from cloudmap.grid import Bounds
+
+
+@dataclass(frozen=True)
+class Coding:
+    """How stored numbers become values: value = stored × scale + offset.
+
+    ``nodata`` and ``valid_range`` are in stored numbers. A scale or offset of None is left to the
+    next authority, and in the end to the file.
+    """
+
+    scale: float | None = None
+    offset: float | None = None
+    nodata: tuple[float, ...] = ()
+    valid_range: tuple[float, float] | None = None
+
+    def over(self, other: "Coding") -> "Coding":
+        """This coding, completed by one of less authority. Nodata counts wherever it is declared.
+
+        >>> Coding(scale=2, nodata=(0,)).over(Coding(scale=5, offset=1, nodata=(-1,)))
+        Coding(scale=2, offset=1, nodata=(0, -1), valid_range=None)
+        """
+        return Coding(
+            other.scale if self.scale is None else self.scale,
+            other.offset if self.offset is None else self.offset,
+            self.nodata + other.nodata,
+            self.valid_range or other.valid_range,
+        )
+
+
+@dataclass(frozen=True)
+class File:
+    """An input file as the plan found it.
+
+    ``href`` may hold a signature, so it is kept out of keys and reprs; ``address`` is the same
+    place without secrets. ``version`` is the size with the ETag or modification time, or None
+    where it cannot be checked again.
+    """
+
+    href: str = field(compare=False, repr=False)
+    address: str
+    version: str | None = None
+
+
+@dataclass(frozen=True)
+class Asset:
+    """One band, counted from 1.
+
+    ``footprint`` bounds it in the CRS of the job's grid, so that a tile opens only the files that
+    it needs; None is anywhere. ``sidecars`` are the other files that GDAL reads with it.
+    """
+
+    file: File
+    band: int = 1
+    coding: Coding = Coding()
+    time: datetime.datetime | None = None
+    footprint: Bounds | None = field(default=None, compare=False)
+    sidecars: tuple[File, ...] = ()

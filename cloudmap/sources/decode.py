@@ -1,0 +1,71 @@
+"""Turn a band's stored numbers into float32 values, with NaN as the only mark of a missing one."""
+
+import numpy as np
+import rasterio
+from numpy.typing import NDArray
+from rasterio.enums import MaskFlags
+
+from cloudmap.errors import InputError
+from cloudmap.grid import Window
+from cloudmap.sources.asset import Asset, Coding
+
+LARGEST_CODE = 2**24
+"""Float32 holds every whole number up to here."""
+_FILL = 1e36
+"""No measurement is this large, but the usual fill values of floats are, rounded or not."""
+
+
+def decode(
+    dataset: rasterio.DatasetReader, asset: Asset, part: Window, classes: bool
+) -> NDArray[np.float32]:
+    """Read pixels that lie inside the file. Classes are never scaled."""
+    index = asset.band - 1
+    if index >= dataset.count:
+        raise InputError(
+            f"{asset.file.address} has no band {asset.band}. Choose one from 1 to {dataset.count}."
+        )
+    declared = dataset.nodatavals[index]
+    coding = asset.coding.over(
+        Coding(
+            dataset.scales[index], dataset.offsets[index], () if declared is None else (declared,)
+        )
+    )
+    where = rasterio.windows.Window(part.col, part.row, part.width, part.height)
+    stored = dataset.read(asset.band, window=where)
+    missing = _missing(stored, coding)
+    if MaskFlags.per_dataset in dataset.mask_flag_enums[index]:
+        missing |= dataset.read_masks(asset.band, window=where) == 0
+    if classes:
+        _check_codes(stored, missing, asset)
+    with np.errstate(over="ignore"):
+        if not classes and (coding.scale != 1 or coding.offset != 0):
+            stored = np.multiply(stored, np.float64(coding.scale), dtype=np.float64)
+            stored += coding.offset
+        values = stored.astype(np.float32, copy=False)
+    np.putmask(values, missing, np.nan)
+    return values
+
+
+def _missing(stored: NDArray, coding: Coding) -> NDArray[np.bool_]:
+    missing = np.abs(stored) > _FILL if stored.dtype.kind == "f" else np.zeros(stored.shape, bool)
+    with np.errstate(over="ignore"):
+        for nodata in set(coding.nodata):
+            whole = stored.dtype.kind != "f" and float(nodata).is_integer()
+            missing |= stored == (int(nodata) if whole else nodata)
+    if coding.valid_range:
+        missing |= (stored < coding.valid_range[0]) | (stored > coding.valid_range[1])
+    return missing
+
+
+def _check_codes(stored: NDArray, missing: NDArray[np.bool_], asset: Asset) -> None:
+    if stored.dtype.kind != "f" and stored.itemsize <= 2:
+        return
+    wrong = (
+        (stored > np.floor(stored)) | (stored > LARGEST_CODE) | (stored < -LARGEST_CODE)
+    ) & ~missing
+    if wrong.any():
+        raise InputError(
+            f"{asset.file.address} is read as classes, but holds {stored[wrong][0]:g}. Class codes "
+            f"are whole numbers up to {LARGEST_CODE:,}: declare it as nodata, renumber the classes, "
+            'or use kind = "numeric".'
+        )

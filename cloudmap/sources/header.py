@@ -1,0 +1,81 @@
+"""What a raster file says about itself, and the assets that paths and globs name."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from affine import Affine
+
+from cloudmap.errors import InputError
+from cloudmap.grid import Bounds, Grid
+from cloudmap.projection import reproject_bounds
+from cloudmap.sources import files, gdal
+from cloudmap.sources.asset import Asset, Coding, File
+
+
+@dataclass(frozen=True)
+class Header:
+    """``descriptions`` and ``units`` have one entry a band, empty where the file gives none."""
+
+    file: File
+    crs: str
+    transform: Affine
+    height: int
+    width: int
+    descriptions: tuple[str, ...]
+    units: tuple[str, ...]
+    sidecars: tuple[File, ...]
+
+    @property
+    def bounds(self) -> Bounds:
+        corners = [(col, row) for col in (0, self.width) for row in (0, self.height)]
+        x, y = zip(*(self.transform * corner for corner in corners), strict=True)
+        return min(x), min(y), max(x), max(y)
+
+    def asset(self, grid: Grid, band: int | str | None, coding: Coding) -> Asset:
+        """One band, by number or description. None is the only band."""
+        # A cell is interpolated from pixels up to one pixel away, so it must find those too.
+        reach = 1.5 * abs(self.transform.determinant) ** 0.5
+        left, bottom, right, top = self.bounds
+        grown = left - reach, bottom - reach, right + reach, top + reach
+        footprint = reproject_bounds(grown, self.crs, grid.crs)
+        return Asset(self.file, self._number(band), coding, None, footprint, self.sidecars)
+
+    def _number(self, band: int | str | None) -> int:
+        count = len(self.descriptions)
+        if band is None and count == 1:
+            return 1
+        if isinstance(band, int) and 1 <= band <= count:
+            return band
+        if isinstance(band, str) and self.descriptions.count(band) == 1:
+            return self.descriptions.index(band) + 1
+        fault = "the job names none" if band is None else f"{band!r} does not name one of them"
+        raise InputError(
+            f"{self.file.address} has {count} band{'s' * (count > 1)}, and {fault}. "
+            f"Set band to a number from 1 to {count}, or to a band's description."
+        )
+
+
+def read_header(file: File) -> Header:
+    def read() -> Header:
+        with gdal.environment(), gdal.open_raster(file) as dataset:
+            local = [name for name in dataset.files[1:] if not name.startswith("/vsi")]
+            return Header(
+                file,
+                dataset.crs.to_wkt(),
+                dataset.transform,
+                dataset.height,
+                dataset.width,
+                tuple(text or "" for text in dataset.descriptions),
+                tuple(text or "" for text in dataset.units),
+                tuple(files.find(name) for name in local if not name.endswith(".ovr")),
+            )
+
+    return gdal.retrying(file, read)
+
+
+def read_headers(patterns: Sequence[str]) -> list[Header]:
+    """The header of each file that the paths and globs name, in their order."""
+    hrefs = dict.fromkeys(href for pattern in patterns for href in files.expand(pattern))
+    with ThreadPoolExecutor(8) as pool:
+        return list(pool.map(lambda href: read_header(files.find(href)), hrefs))

@@ -1,0 +1,162 @@
+"""The one reader: assets in, values on the job's grid out."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+import numpy as np
+import rasterio
+from numpy.typing import NDArray
+
+from cloudmap.grid import Grid, Window
+from cloudmap.projection import intersects
+from cloudmap.sources import files, gdal
+from cloudmap.sources.asset import Asset, File
+from cloudmap.sources.decode import decode
+from cloudmap.sources.footprints import Pixels, footprints
+
+MOST_PIXELS = 1 << 24
+"""A window that needs more source pixels than this is read in parts."""
+MOST_OPEN = 32
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """An asset and its place on the pixel lattice that it shares with others."""
+
+    asset: Asset
+    extent: Window
+
+
+class Reader:
+    """Reads assets onto a grid, for one task in one thread.
+
+    It keeps files open and reuses footprints, so later bands and dates of a window are cheap. On
+    leaving its ``with`` block it confirms that no file has changed: store results only after that.
+    Overviews are never used, since nothing says how they were resampled.
+    """
+
+    def __init__(self, grid: Grid) -> None:
+        self._grid = grid
+        self._environment = gdal.environment()
+        self._open: dict[File, rasterio.DatasetReader] = {}
+        self._used: set[File] = set()
+        self._footprints = lru_cache(maxsize=4)(partial(footprints, grid))
+
+    def __enter__(self) -> Reader:
+        self._environment.__enter__()
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        for dataset in self._open.values():
+            dataset.close()
+        self._environment.__exit__()
+        if failure is None:
+            for file in self._used:
+                files.confirm_unchanged(file)
+
+    def read(
+        self, assets: Sequence[Asset], window: Window, classes: bool = False
+    ) -> NDArray[np.float32]:
+        """The mosaic of the assets as (y, x), NaN where none has a value. The first valid one wins.
+
+        Assets whose pixels line up are joined before resampling, so their seams leave no trace.
+        """
+        out = None
+        for pixels, pieces in self._lattices(assets, window).items():
+            out = _fill(out, self._read_lattice(pixels, pieces, window, classes))
+        return np.full(window.shape, np.nan, np.float32) if out is None else out
+
+    def _lattices(self, assets: Sequence[Asset], window: Window) -> dict[Pixels, list[_Piece]]:
+        bounds = self._grid.crop(window.grow(1)).bounds
+        lattices: dict[Pixels, list[_Piece]] = {}
+        for asset in assets:
+            if asset.footprint and not intersects(asset.footprint, bounds):
+                continue
+            self._used.update((asset.file, *asset.sidecars))
+            dataset = gdal.retrying(asset.file, partial(self._dataset, asset.file))
+            own = Pixels.of(dataset.crs.to_wkt(), dataset.transform, dataset.width)
+            shared = next((pixels for pixels in lattices if pixels.offset(own)), own)
+            extent = Window(*(shared.offset(own) or (0, 0)), dataset.height, dataset.width)
+            lattices.setdefault(shared, []).append(_Piece(asset, extent))
+        return lattices
+
+    def _read_lattice(
+        self, pixels: Pixels, pieces: list[_Piece], window: Window, classes: bool
+    ) -> NDArray[np.float32]:
+        if offset := pixels.offset(Pixels(self._grid.crs, self._grid.transform, pixels.west)):
+            return self._paste(pieces, window.shift(*offset), classes)
+        boxes = self._footprints(window, pixels)
+        held = _hull([piece.extent.overlap(boxes.cover) for piece in pieces])
+        if held.size == 0:
+            return np.full(window.shape, np.nan, np.float32)
+        if held.size > MOST_PIXELS and window.size > 1:
+            axis, parts = _halves(window)
+            return np.concatenate(
+                [self._read_lattice(pixels, pieces, part, classes) for part in parts], axis
+            )
+        from cloudmap.sources.resample import resample  # numba loads only if a source needs it
+
+        return resample(self._paste(pieces, held, classes), held, boxes, classes)
+
+    def _paste(self, pieces: list[_Piece], held: Window, classes: bool) -> NDArray[np.float32]:
+        out = None
+        for piece in pieces:
+            part = piece.extent.overlap(held)
+            if part.size == 0:
+                continue
+            inside = part.shift(-piece.extent.row, -piece.extent.col)
+            values = gdal.retrying(
+                piece.asset.file, partial(self._decode, piece.asset, inside, classes)
+            )
+            if out is None and part == held:
+                out = values
+                continue
+            if out is None:
+                out = np.full(held.shape, np.nan, np.float32)
+            _fill(out[part.within(held)], values)
+        return np.full(held.shape, np.nan, np.float32) if out is None else out
+
+    def _decode(self, asset: Asset, part: Window, classes: bool) -> NDArray[np.float32]:
+        with contextlib.ExitStack() as on_failure:
+            dataset = self._dataset(asset.file)
+            on_failure.callback(lambda: self._open.pop(asset.file).close())
+            values = decode(dataset, asset, part, classes)
+            on_failure.pop_all()
+        return values
+
+    def _dataset(self, file: File) -> rasterio.DatasetReader:
+        if file not in self._open:
+            if len(self._open) == MOST_OPEN:
+                self._open.pop(next(iter(self._open))).close()
+            self._open[file] = gdal.open_raster(file)
+        return self._open[file]
+
+
+def _fill(out: NDArray[np.float32] | None, values: NDArray[np.float32]) -> NDArray[np.float32]:
+    if out is None:
+        return values
+    np.copyto(out, values, where=np.isnan(out))
+    return out
+
+
+def _hull(windows: list[Window]) -> Window:
+    corners = [
+        corner
+        for w in windows
+        if w.size
+        for corner in ((w.row, w.col), (w.row + w.height - 1, w.col + w.width - 1))
+    ]
+    return Window.around(*np.transpose(corners)) if corners else Window(0, 0, 0, 0)
+
+
+def _halves(window: Window) -> tuple[int, list[Window]]:
+    row, col, height, width = window
+    if height >= width:
+        cut = height // 2
+        return 0, [Window(row, col, cut, width), Window(row + cut, col, height - cut, width)]
+    cut = width // 2
+    return 1, [Window(row, col, height, cut), Window(row, col + cut, height, width - cut)]
