@@ -1,0 +1,47 @@
+"""How covariates get their tiles computed, without knowing on what cluster."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Protocol, TypeVar
+
+import dask
+from numpy.typing import NDArray
+
+from cloudmap.grid import Window
+from cloudmap.store.cube import Cube
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Engine(Protocol):
+    def map(
+        self, label: str, task: Callable[[Item], Result], items: Sequence[Item]
+    ) -> list[Result]:
+        """Run one Dask task an item, and wait. Several threads may call this at once.
+
+        A task may run twice. It carries addresses, not pixels, and returns something small. Calls
+        with the same ``label`` share a progress bar.
+        """
+
+
+class Threads:
+    """An engine on Dask's threaded scheduler, in this process."""
+
+    def map(
+        self, label: str, task: Callable[[Item], Result], items: Sequence[Item]
+    ) -> list[Result]:
+        # The partial keeps Dask from looking inside the item for graphs of its own.
+        calls = [dask.delayed(partial(task, item), pure=False)() for item in items]
+        return list(dask.compute(*calls, scheduler="threads"))
+
+
+def complete(
+    engine: Engine, label: str, cube: Cube, make: Callable[[Window], Iterable[NDArray]]
+) -> None:
+    """Compute and store the tiles that a cube lacks. ``make`` gives every layer of one tile."""
+    engine.map(label, partial(_store, cube, make), cube.pending())
+
+
+def _store(cube: Cube, make: Callable[[Window], Iterable[NDArray]], tile: Window) -> None:
+    cube.write(tile, make(tile))

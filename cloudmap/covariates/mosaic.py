@@ -1,0 +1,62 @@
+"""Numeric and categorical covariates: one band of a mosaic, brought onto the grid."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cloudmap.covariates.covariate import Covariate, Layer, Workspace
+from cloudmap.covariates.engine import Engine, complete
+from cloudmap.errors import InputError
+from cloudmap.grid import Grid, Tiling, Window
+from cloudmap.sources.asset import Asset
+from cloudmap.sources.reader import Reader
+from cloudmap.store.cube import Cube
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Mosaic(Covariate):
+    layer: Layer
+    assets: tuple[Asset, ...]
+    cube: Cube
+
+    @classmethod
+    def plan(
+        cls,
+        layer: Layer,
+        assets: Sequence[Asset],
+        workspace: Workspace,
+        tiling: Tiling | None = None,
+    ) -> "Mosaic":
+        """A mosaic on the job's tiling, or on another in the same CRS."""
+        recipe = ("mosaic", VERSION, assets, layer.categorical)
+        return cls(layer, tuple(assets), workspace.cube("ingest", ["value"], recipe, tiling))
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        return (self.layer,)
+
+    @property
+    def cubes(self) -> tuple[Cube, ...]:
+        return (self.cube,)
+
+    def ingest(self, engine: Engine) -> None:
+        make = partial(_read_tile, self.assets, self.cube.grid, self.layer.categorical)
+        complete(engine, "ingest", self.cube, make)
+        if not self.cube.valid_cells().any():
+            raise InputError(
+                f"Covariate {self.layer.covariate!r} ({self.assets[0].file.address}) has no valid cell "
+                "on the grid. Check its extent, coordinate system, nodata and valid_range."
+            )
+
+    def read(self, window: Window, names: Sequence[str]) -> NDArray[np.float32]:
+        return self.cube.read(window)
+
+
+def _read_tile(assets: Sequence[Asset], grid: Grid, classes: bool, tile: Window) -> list[NDArray]:
+    with Reader(grid) as reader:
+        return [reader.read(assets, tile, classes)]
