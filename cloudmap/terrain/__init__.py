@@ -1,0 +1,1 @@
+"""Terrain analysis on arrays: derivatives, the Gaussian pyramid, hydrology and landform indices."""
