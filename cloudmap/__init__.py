@@ -1,0 +1,43 @@
+"""Maps of soil properties with honest uncertainty, from soil samples and raster covariates."""
+
+import importlib
+import sys
+import types
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Each public name and its home. They load on first use, so that commands and workers start fast.
+_PUBLIC = {
+    "Job": "cloudmap.job.job:Job",
+    "check": "cloudmap.pipeline.check:check",
+    "covariates": "cloudmap.pipeline.plan:covariates",
+    "run": "cloudmap.pipeline.run:run",
+    "open": "cloudmap.pipeline.published:open_maps",
+    "GaussianProcess": "cloudmap.models.estimators:GaussianProcess",
+    "CloudmapError": "cloudmap.errors:CloudmapError",
+    "InputError": "cloudmap.errors:InputError",
+}
+__all__ = list(_PUBLIC)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'cloudmap' has no attribute {name!r}")
+    module, _, attribute = _PUBLIC[name].partition(":")
+    return getattr(importlib.import_module(module), attribute)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+class _Package(types.ModuleType):
+    """Keeps the function ``cloudmap.covariates`` from being replaced by the subpackage on import."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if not (name in _PUBLIC and isinstance(value, types.ModuleType)):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Package

@@ -1,0 +1,80 @@
+"""What all tables of the job file share: strict keys, paths, coordinate systems and ranges."""
+
+import os
+from typing import Annotated, Any
+from urllib.parse import urljoin
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationInfo,
+    model_validator,
+)
+
+from cloudmap.errors import suggest
+from cloudmap.projection import parse_crs
+
+
+class Section(BaseModel):
+    """A table of the job file. An unknown key is an error that suggests the nearest known one."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", hide_input_in_errors=True, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, table: Any) -> Any:
+        for key in table if isinstance(table, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"{key!r} is not a known key. {suggest(key, cls.model_fields)}")
+        return table
+
+
+class Typed(str):
+    """Text from the command line. As a path it starts at the working folder, as the shell's do."""
+
+
+def _locate(path: Any, info: ValidationInfo) -> Any:
+    if not isinstance(path, str | os.PathLike):
+        return path
+    base = "" if isinstance(path, Typed) else (info.context or {}).get("job", "")
+    path = os.fspath(path)
+    if not path.strip() or "\0" in path:
+        raise ValueError("the path is empty or not text. Give a file's path or URL.")
+    if "://" in path:
+        return str(path.removeprefix("file://"))
+    if "://" in base and not os.path.isabs(path):
+        # urljoin resolves ".." only for schemes that it knows.
+        scheme, _, rest = base.partition("://")
+        return f"{scheme}://{urljoin(f'https://{rest}', path).removeprefix('https://')}"
+    return os.path.abspath(os.path.join(os.path.dirname(base), os.path.expanduser(path)))
+
+
+def _known_crs(text: Any) -> Any:
+    text = f"EPSG:{text}" if isinstance(text, int) else text
+    if isinstance(text, str):
+        parse_crs(text)
+    return text
+
+
+def _rising(pair: tuple[float, float]) -> tuple[float, float]:
+    if not pair[0] < pair[1]:
+        raise ValueError(
+            f"{pair[0]:g} is not less than {pair[1]:g}. Write the smaller number first."
+        )
+    return pair
+
+
+def as_list(value: Any) -> Any:
+    """Let one value stand for a list of one."""
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Location = Annotated[str, BeforeValidator(_locate)]
+"""A URL, or a path made absolute from the job file's folder."""
+Locations = Annotated[tuple[Location, ...], BeforeValidator(as_list)]
+Crs = Annotated[str, BeforeValidator(_known_crs)]
+Range = Annotated[tuple[float, float], AfterValidator(_rising)]
