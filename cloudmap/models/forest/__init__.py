@@ -1,0 +1,1 @@
+"""The quantile regression forest (Breiman 2001; Meinshausen 2006)."""
