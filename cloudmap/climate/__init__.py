@@ -1,0 +1,1 @@
+"""Mathematics on monthly climate: units, normals and the bioclimatic variables."""

@@ -1,0 +1,1 @@
+"""Mathematics on image time series: indices, quality masks, dates, harmonics and components."""
