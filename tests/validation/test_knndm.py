@@ -51,5 +51,5 @@ def test_statistics_equal_scipys():
     rng = np.random.default_rng(2)
     a, b = rng.gamma(2, size=700), rng.gamma(2.15, size=1000)
     assert knndm.wasserstein(a, b) == pytest.approx(stats.wasserstein_distance(a, b))
-    theirs = stats.ks_2samp(a, b, alternative="greater").pvalue
+    theirs = stats.ks_2samp(a, b, alternative="greater", method="asymp").pvalue
     assert knndm.shorter_p_value(a, b) == pytest.approx(theirs, rel=0.15)

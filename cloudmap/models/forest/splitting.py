@@ -53,22 +53,23 @@ def _best_cut(
         sums[rank, 1] += moments[i, 1]
         bits[rank >> uint64(6)] |= one << (rank & uint64(63))
         words |= one << (rank >> uint64(6))
-    best, below, above, previous = -1.0, uint64(0), uint64(0), uint64(0)
+    best, below, above, previous = -1.0, 0, 0, 0
     weight = departure = 0.0
     while words:
         word = _lowest_bit(words)
         rank = (word << uint64(6)) + _lowest_bit(bits[word])
         bits[word] &= bits[word] - one
         words ^= uint64(bits[word] == 0) << word
+        current = int(int64(rank))
         # At the first rank this is 0/0, and NaN is never the best.
         gain = departure * departure / (weight * (total - weight))
         if gain > best:
-            best, below, above = gain, previous, rank
+            best, below, above = gain, previous, current
         weight += sums[rank, 0]
         departure += sums[rank, 1]
         sums[rank, 0] = sums[rank, 1] = 0.0
-        previous = rank
-    return best, int64(below), int64(above)
+        previous = current
+    return best, below, above
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
