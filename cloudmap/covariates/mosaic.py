@@ -1,7 +1,7 @@
 """Numeric and categorical covariates: one band of a mosaic, brought onto the grid."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cloudmap.covariates.covariate import Covariate, Layer, Workspace
 from cloudmap.covariates.engine import Engine, complete
+from cloudmap.covariates.gaps import Gaps
 from cloudmap.errors import InputError
 from cloudmap.grid import Grid, Tiling, Window
 from cloudmap.sources.asset import Asset
@@ -23,6 +24,7 @@ class Mosaic(Covariate):
     layer: Layer
     assets: tuple[Asset, ...]
     cube: Cube
+    gaps: Gaps = field(default_factory=Gaps)
 
     @classmethod
     def plan(
@@ -31,10 +33,15 @@ class Mosaic(Covariate):
         assets: Sequence[Asset],
         workspace: Workspace,
         tiling: Tiling | None = None,
+        fill: float = 0.0,
     ) -> "Mosaic":
-        """A mosaic on the job's tiling, or on another in the same CRS."""
-        recipe = ("mosaic", VERSION, assets, layer.categorical)
-        return cls(layer, tuple(assets), workspace.cube("ingest", ["value"], recipe, tiling))
+        """A mosaic on the job's tiling, or on another in the same CRS.
+
+        Gaps are filled from valid cells up to ``fill`` metres away.
+        """
+        gaps = Gaps.within(fill, tiling.grid if tiling else workspace.grid)
+        recipe = ("mosaic", VERSION, assets, layer.categorical, gaps)
+        return cls(layer, tuple(assets), workspace.cube("ingest", ["value"], recipe, tiling), gaps)
 
     @property
     def layers(self) -> tuple[Layer, ...]:
@@ -45,7 +52,7 @@ class Mosaic(Covariate):
         return (self.cube,)
 
     def ingest(self, engine: Engine) -> None:
-        make = partial(_read_tile, self.assets, self.cube.grid, self.layer.categorical)
+        make = partial(_read_tile, self.assets, self.cube.grid, self.layer.categorical, self.gaps)
         complete(engine, "ingest", self.cube, make)
         if not self.cube.valid_cells().any():
             raise InputError(
@@ -57,6 +64,8 @@ class Mosaic(Covariate):
         return self.cube.read(window)
 
 
-def _read_tile(assets: Sequence[Asset], grid: Grid, classes: bool, tile: Window) -> list[NDArray]:
+def _read_tile(
+    assets: Sequence[Asset], grid: Grid, classes: bool, gaps: Gaps, tile: Window
+) -> list[NDArray]:
     with Reader(grid) as reader:
-        return [reader.read(assets, tile, classes)]
+        return [gaps.read(partial(reader.read, assets, classes=classes), tile, classes)]

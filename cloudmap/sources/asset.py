@@ -1,9 +1,14 @@
 """An asset: one band of one raster file, whether a path or a catalogue named it."""
 
 import datetime
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+from numpy.typing import NDArray
 
 from cloudmap.grid import Bounds
+from cloudmap.sources.signing import Signer
 
 
 @dataclass(frozen=True)
@@ -39,12 +44,28 @@ class File:
 
     ``href`` may hold a signature, so it is kept out of keys and reprs; ``address`` is the same
     place without secrets. ``version`` is the size with the ETag or modification time, or None
-    where it cannot be checked again.
+    where it cannot be checked again. ``item`` identifies the catalogue entry that named the file.
     """
 
     href: str = field(compare=False, repr=False)
     address: str
     version: str | None = None
+    item: str | None = None
+    signer: Signer | None = field(default=None, compare=False)
+
+
+Beside = Callable[[tuple["Asset", ...], bool], NDArray]
+"""Reads a mosaic of other assets, as classes or not, at the pixels in hand."""
+
+
+class Rule(Protocol):
+    """A change to an asset's pixels before they are resampled. As a dataclass it enters keys."""
+
+    @property
+    def companions(self) -> tuple["Asset", ...]:
+        """The other assets that it reads."""
+
+    def apply(self, values: NDArray, beside: Beside) -> NDArray: ...
 
 
 @dataclass(frozen=True)
@@ -61,3 +82,14 @@ class Asset:
     time: datetime.datetime | None = None
     footprint: Bounds | None = field(default=None, compare=False)
     sidecars: tuple[File, ...] = ()
+    rules: tuple[Rule, ...] = ()
+
+    def then(self, rule: Rule) -> "Asset":
+        return replace(self, rules=(*self.rules, rule))
+
+    def files(self) -> Iterator[File]:
+        """Every file that its values depend on."""
+        yield from (self.file, *self.sidecars)
+        for rule in self.rules:
+            for companion in rule.companions:
+                yield from companion.files()

@@ -47,6 +47,15 @@ class Pixels:
         in_step = max(abs(row - round(row)), abs(col - round(col))) < 1e-6
         return (round(row), round(col)) if same_size and in_step else None
 
+    def under(self, other: "Pixels", part: Window) -> tuple[NDArray, NDArray] | None:
+        """The rows and columns here under the centres of some of the other's, if they run parallel."""
+        a, b, col, d, e, row = (~self.transform * other.transform)[:6]
+        if max(abs(b), abs(d)) > 1e-9 or parse_crs(other.crs) != parse_crs(self.crs):
+            return None
+        rows = row + e * (np.arange(part.row, part.row + part.height) + 0.5)
+        cols = col + a * (np.arange(part.col, part.col + part.width) + 0.5)
+        return np.floor(_snap(rows)).astype(np.intp), np.floor(_snap(cols)).astype(np.intp)
+
     def locate(self, grid: Grid, rows: NDArray, cols: NDArray) -> NDArray[np.float64]:
         """The fractional (row, column) here of the grid's cell centres, stacked on a new first axis."""
         x, y = reproject(grid.x(cols), grid.y(rows), grid.crs, self.crs)

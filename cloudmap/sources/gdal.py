@@ -58,7 +58,7 @@ def open_raster(file: File) -> rasterio.DatasetReader:
     listing = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR"} if alone else {}
     with rasterio.Env(**listing), warnings.catch_warnings():
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
-        dataset = rasterio.open(file.href)
+        dataset = rasterio.open(file.signer.sign(file.href) if file.signer else file.href)
     if dataset.count == 0:
         dataset.close()
         raise InputError(
@@ -74,7 +74,10 @@ def open_raster(file: File) -> rasterio.DatasetReader:
 
 
 def retrying(file: File, action: Callable[[], T]) -> T:
-    """Run an action that opens and reads a file. A remote one gets a few more tries."""
+    """Run an action that opens and reads a file. A remote one gets a few more tries.
+
+    Each has a new signature, since GDAL does not say whether a read failed on an expired one.
+    """
     pauses = list(_PAUSES) if "://" in file.href else []
     while True:
         try:
@@ -85,4 +88,6 @@ def retrying(file: File, action: Callable[[], T]) -> T:
                     f"{file.address} cannot be read as a raster ({error.__cause__ or error}). "
                     "Check that it exists, is complete and is in a format that GDAL reads."
                 ) from None
+        if file.signer:
+            file.signer.forget(file.href)
         time.sleep(pauses.pop(0))

@@ -11,6 +11,7 @@ import numpy as np
 import rasterio
 from numpy.typing import NDArray
 
+from cloudmap.errors import InputError
 from cloudmap.grid import Grid, Window
 from cloudmap.projection import intersects
 from cloudmap.sources import files, gdal
@@ -76,13 +77,16 @@ class Reader:
         for asset in assets:
             if asset.footprint and not intersects(asset.footprint, bounds):
                 continue
-            self._used.update((asset.file, *asset.sidecars))
-            dataset = gdal.retrying(asset.file, partial(self._dataset, asset.file))
-            own = Pixels.of(dataset.crs.to_wkt(), dataset.transform, dataset.width)
+            own, shape = self._layout(asset)
             shared = next((pixels for pixels in lattices if pixels.offset(own)), own)
-            extent = Window(*(shared.offset(own) or (0, 0)), dataset.height, dataset.width)
+            extent = Window(*(shared.offset(own) or (0, 0)), *shape)
             lattices.setdefault(shared, []).append(_Piece(asset, extent))
         return lattices
+
+    def _layout(self, asset: Asset) -> tuple[Pixels, tuple[int, int]]:
+        self._used.update((asset.file, *asset.sidecars))
+        dataset = gdal.retrying(asset.file, partial(self._dataset, asset.file))
+        return Pixels.of(dataset.crs.to_wkt(), dataset.transform, dataset.width), dataset.shape
 
     def _read_lattice(
         self, pixels: Pixels, pieces: list[_Piece], window: Window, classes: bool
@@ -112,6 +116,8 @@ class Reader:
             values = gdal.retrying(
                 piece.asset.file, partial(self._decode, piece.asset, inside, classes)
             )
+            for rule in piece.asset.rules:
+                values = rule.apply(values, partial(self._beside, piece.asset, inside))
             if out is None and part == held:
                 out = values
                 continue
@@ -119,6 +125,27 @@ class Reader:
                 out = np.full(held.shape, np.nan, np.float32)
             _fill(out[part.within(held)], values)
         return np.full(held.shape, np.nan, np.float32) if out is None else out
+
+    def _beside(
+        self, asset: Asset, part: Window, others: Sequence[Asset], classes: bool
+    ) -> NDArray[np.float32]:
+        """The mosaic of other assets at some pixels of one: the value under each pixel's centre."""
+        pixels, out = self._layout(asset)[0], None
+        for other in others:
+            own, shape = self._layout(other)
+            under = own.under(pixels, part)
+            if under is None:
+                raise InputError(
+                    f"{other.file.address} is read together with {asset.file.address}, but has "
+                    "another coordinate system or rotation. Warp it to match, as with `gdalwarp`."
+                )
+            rows, cols = under
+            held = Window.around(rows, cols)
+            values = self._paste([_Piece(other, Window(0, 0, *shape))], held, classes)
+            if not own.offset(pixels):
+                values = values.take(cols - held.col, axis=1).take(rows - held.row, axis=0)
+            out = _fill(out, values)
+        return np.full(part.shape, np.nan, np.float32) if out is None else out
 
     def _decode(self, asset: Asset, part: Window, classes: bool) -> NDArray[np.float32]:
         with contextlib.ExitStack() as on_failure:
