@@ -1,0 +1,198 @@
+"""Read delimited text, xlsx, Parquet and vector files into a table."""
+
+import csv
+import gzip
+import io
+import itertools
+import math
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from urllib.parse import urlsplit
+
+import numpy as np
+
+from cloudmap.errors import InputError, suggest
+from cloudmap.samples.table import Cell, Table, fold, text
+from cloudmap.sources import files
+
+MOST_BYTES = 256 << 20
+"""Of a table's file, and of its content once unpacked."""
+HEADER_WITHIN = 100
+VECTOR = (".gpkg", ".geojson", ".json", ".shp", ".zip", ".fgb")
+
+Rows = Iterator[tuple[int, list[Cell]]]
+
+
+@dataclass(frozen=True)
+class TableFile:
+    """``sheet`` names a workbook's sheet or a vector file's layer."""
+
+    href: str
+    sheet: str | None = None
+    encoding: str = "utf-8"
+
+    @property
+    def address(self) -> str:
+        return files.address(self.href)
+
+
+def read_table(file: TableFile, expected: Sequence[str] = ()) -> Table:
+    """Read a table. The ``expected`` column names tell its header from any title above it."""
+    name = (urlsplit(file.href).path if files.is_web(file.href) else file.href).lower()
+    _limit(file, files.size(file.href))
+    if name.endswith(VECTOR):
+        return _vector(file)
+    if name.endswith((".xls", ".ods")):
+        raise InputError(f"{file.address} is in a format that is not read. Save it as xlsx or CSV.")
+    content = files.fetch(file.href)
+    if name.endswith(".parquet"):
+        return _parquet(file, content)
+    if name.endswith((".xlsx", ".xlsm")):
+        return _with_header(file, _sheets(file, content), expected)
+    return _with_header(file, _separations(file, content, packed=name.endswith(".gz")), expected)
+
+
+def _limit(file: TableFile, size: int) -> None:
+    if size > MOST_BYTES:
+        raise InputError(
+            f"{file.address} holds more than {MOST_BYTES >> 20} MiB. Keep only the rows and columns in use."
+        )
+
+
+def _with_header(file: TableFile, readings: Sequence[Rows], expected: Sequence[str]) -> Table:
+    """Of several ways to read a file, take the one with the likeliest header near its top."""
+    wanted = {fold(name) for name in expected}
+    best: tuple[int, int] = (-1, 0)
+    for rows in readings:
+        head: list[tuple[int, list[Cell]]] = []
+        try:
+            head.extend(itertools.islice(rows, HEADER_WITHIN))
+        except InputError as error:  # it may only be the wrong separator; if not, it recurs below
+            rows = _failing(error)
+        for position, (_, row) in enumerate(head):
+            names = {fold(text(cell)) for cell in row} - {""}
+            # Of rows that name as many expected columns, the first is the header, not the widest.
+            found = len(names & wanted)
+            if (score := (found, 0 if found else len(names))) > best:
+                best, header = score, [text(cell) for cell in row]
+                body = itertools.chain(head[position + 1 :], rows)
+    if best[0] < 0:
+        raise InputError(f"{file.address} has no header row. Check that it is the right file.")
+    return Table.of(file.address, header, body)
+
+
+def _failing(error: InputError) -> Rows:
+    yield from ()
+    raise error
+
+
+def _separations(file: TableFile, content: bytes, packed: bool) -> list[Rows]:
+    try:
+        content = (
+            gzip.GzipFile(fileobj=io.BytesIO(content)).read(MOST_BYTES + 1) if packed else content
+        )
+        _limit(file, len(content))
+        lines = io.StringIO(
+            content.decode(file.encoding).removeprefix("\ufeff"), newline=""
+        ).readlines()
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(
+            f"{file.address} cannot be unpacked ({error}). Compress it again."
+        ) from None
+    except (UnicodeError, LookupError) as error:
+        raise InputError(
+            f"{file.address} is not {file.encoding} text ({error}). Save it as UTF-8, or name its "
+            'encoding, such as encoding = "cp1252" or "utf-16".'
+        ) from None
+    return [_delimited(file, lines, separator) for separator in ",;\t| "]
+
+
+def _delimited(file: TableFile, lines: list[str], separator: str) -> Rows:
+    # Strict quoting stops an unclosed quote from swallowing the rows below it.
+    tidy = (
+        line.replace(f'" {separator}', f'"{separator}').rstrip(" \r\n") + "\n" for line in lines
+    )
+    reader = csv.reader(tidy, delimiter=separator, skipinitialspace=True, strict=True)
+    start = 1
+    try:
+        for row in reader:
+            yield start, [cell.strip() for cell in row]
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{file.address}, row {start}, is not valid delimited text ({error}). Close or remove its quotes."
+        ) from None
+
+
+def _sheets(file: TableFile, content: bytes) -> list[Rows]:
+    import openpyxl
+
+    try:
+        _limit(
+            file, sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
+        )
+        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+    except (zipfile.BadZipFile, KeyError, OSError, SyntaxError) as error:
+        raise InputError(
+            f"{file.address} is not an xlsx workbook ({error}). Save it again."
+        ) from None
+    sheets = [s for s in book.worksheets if file.sheet is None or fold(s.title) == fold(file.sheet)]
+    if not sheets:
+        raise InputError(
+            f"{file.address} has no sheet {file.sheet!r}. {suggest(file.sheet or '', book.sheetnames)}"
+        )
+    for sheet in sheets:
+        sheet.reset_dimensions()  # some programs write a wrong extent, which would cut the table
+    return [
+        enumerate(([_cell(value) for value in row] for row in s.values), start=1) for s in sheets
+    ]
+
+
+def _parquet(file: TableFile, content: bytes) -> Table:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        stored = pyarrow.parquet.ParquetFile(io.BytesIO(content))
+        _limit(file, stored.metadata.num_rows * stored.metadata.num_columns * 8)
+        table = stored.read()
+    except (pyarrow.ArrowException, OSError) as error:
+        raise InputError(
+            f"{file.address} is not a Parquet file ({error}). Save it again."
+        ) from None
+    return _from_columns(file, table.column_names, [column.to_pylist() for column in table.columns])
+
+
+def _vector(file: TableFile) -> Table:
+    import shapely
+
+    from cloudmap.sources.polygons import read_features
+
+    found = read_features(file.href, file.sheet)
+    other = (shapely.get_dimensions(found.shapes) > 0) | (
+        shapely.get_num_coordinates(found.shapes) > 1
+    )
+    if other.any():
+        raise InputError(
+            f"{file.address}, row {other.argmax() + 1}, is not one point. Give each sample a point."
+        )
+    points = shapely.bounds(found.shapes)[:, :2]
+    # The row number keeps a feature whose attributes are all empty from passing as an empty row.
+    table = _from_columns(file, ["", *found.columns], [range(len(points)), *found.columns.values()])
+    return replace(table, points=points, crs=found.crs)
+
+
+def _from_columns(file: TableFile, names: Sequence[str], columns: Sequence) -> Table:
+    rows = ([_cell(value) for value in row] for row in zip(*columns, strict=True))
+    return Table.of(file.address, [name.strip() for name in names], enumerate(rows, start=1))
+
+
+def _cell(value: object) -> Cell:
+    if isinstance(value, bool | np.bool_) or not isinstance(value, Real):
+        return "" if value is None else str(value).strip()
+    if isinstance(value, int | np.integer):
+        return str(value)  # an id may have more digits than a float holds
+    return "" if math.isnan(value) else float(value)

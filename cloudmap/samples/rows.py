@@ -1,0 +1,81 @@
+"""The rows of a job's samples: read, joined to their sites and filtered."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cloudmap.errors import InputError, suggest
+from cloudmap.samples.formats import read_table
+from cloudmap.samples.layout import Layout, Variable
+from cloudmap.samples.ledger import Entry
+from cloudmap.samples.numbers import readings
+from cloudmap.samples.table import Cell, Table, fold, text
+
+
+def read_rows(layout: Layout, variables: Sequence[Variable]) -> tuple[Table, list[Entry]]:
+    """The table, and an entry for each row that the filter removed."""
+    position, layering = layout.position, layout.layering
+    named = [position.x, position.y, position.site, layout.fold, *layout.where, *layout.holdout]
+    named += [layering.top, layering.bottom, layering.interval] if layering else []
+    named += [name for variable in variables for name in variable.column_names]
+    expected = [name for name in named if name]
+    table = read_table(layout.file, expected)
+    if layout.sites and position.site:
+        table = _join(table, read_table(layout.sites, expected), position.site)
+    kept = matching(table, layout.where)
+    sites = table.labels(position.site) if position.site else np.full(len(table), "")
+    left_out = [
+        Entry(str(row), site, "", "", "dropped", "left out by samples.where")
+        for row, site in zip(table.rows[~kept], sites[~kept], strict=True)
+    ]
+    return table.take(kept), left_out
+
+
+def matching(table: Table, wanted: Mapping[str, tuple[Cell, ...]]) -> NDArray[np.bool_]:
+    """The rows in which each named column has one of its listed values, in any letter case."""
+    found = np.ones(len(table), bool)
+    for name, values in wanted.items():
+        cells = table.column(name)
+        allowed = {comparable(value) for value in values}
+        verdict = {cell: comparable(cell) in allowed for cell in set(cells)}
+        found &= np.array([verdict[cell] for cell in cells])
+        if not found.any():
+            known = dict.fromkeys(map(text, cells))
+            raise InputError(
+                f"{table.address} has no row that passes the filter on {name!r} = {text(values[0])!r}. "
+                + suggest(text(values[0]), known)
+            )
+    return found
+
+
+def comparable(cell: Cell) -> str:
+    """A form in which 1, "1" and "1,0" are equal, as are "A" and "a"."""
+    values = set(readings(cell).values()) if isinstance(cell, str) else {cell}
+    return text(values.pop()) if len(values) == 1 else fold(text(cell))
+
+
+def _join(horizons: Table, sites: Table, key: str) -> Table:
+    """Add the sites' columns to each horizon. They are empty for a horizon whose site is absent."""
+    places: dict[str, int] = {}
+    for position, label in enumerate(sites.labels(key)):
+        first = places.setdefault(fold(label), position)
+        if label and (sites.cells[first] != sites.cells[position]).any():
+            sites.refuse(
+                position, key, f"is also the site of row {sites.rows[first]}. List each site once."
+            )
+    places.pop("", None)
+    chosen = np.array([places.get(fold(label), -1) for label in horizons.labels(key)])
+    added = [i for i, name in enumerate(sites.header) if not horizons.matches(name)]
+    cells = np.where(chosen[:, None] < 0, "", sites.cells[np.ix_(chosen, added)])
+    joined = replace(
+        horizons,
+        header=(*horizons.header, *(sites.header[i] for i in added)),
+        cells=np.hstack([horizons.cells, cells]),
+    )
+    if sites.points is None:
+        return joined
+    return replace(
+        joined, points=np.where(chosen[:, None] < 0, np.nan, sites.points[chosen]), crs=sites.crs
+    )
