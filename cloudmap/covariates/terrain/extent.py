@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from cloudmap.errors import InputError
 from cloudmap.grid import Bounds, Grid, Window
 from cloudmap.projection import parse_crs, reproject, reproject_bounds
 from cloudmap.sources.asset import Asset
@@ -116,9 +117,14 @@ def refinement(grid: Grid, assets: Sequence[Asset], resolution: float | str) -> 
     """How many analysed cells lie along one side of a map cell."""
     if resolution == "grid":
         return 1
-    if isinstance(resolution, str):
-        resolution = _pixel_size(read_header(assets[0].file), grid)
-    return max(round(math.sqrt(grid.dx * grid.dy) / resolution), 1)
+    pixel = _pixel_size(read_header(assets[0].file), grid)
+    size = pixel if isinstance(resolution, str) else resolution
+    if size < pixel / 2:
+        raise InputError(
+            f"resolution = {size:g} is far finer than {assets[0].file.address}, whose pixels are "
+            f'{pixel:.3g} m. Give "source" or a larger size.'
+        )
+    return max(round(math.sqrt(grid.dx * grid.dy) / size), 1)
 
 
 def _pixel_size(header: Header, grid: Grid) -> float:
