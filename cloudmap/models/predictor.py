@@ -27,7 +27,7 @@ class Predictor(Protocol):
 
     @property
     def columns(self) -> tuple[int, ...]:
-        """The indices of the training columns that ``predict`` needs, in the order it takes them."""
+        """The indices of the training columns that ``predict`` takes, in its order."""
 
     def predict(self, X: np.ndarray) -> Distribution:
         """Predict at finite rows X, (n, len(columns)), of any float type and memory order.

@@ -1,0 +1,1 @@
+"""The Gaussian process: ``fit.py`` makes one, ``predictor.py`` maps with it."""

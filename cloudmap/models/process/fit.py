@@ -1,0 +1,118 @@
+"""Fitting the Gaussian process: tune it, condition it on the samples, calibrate its intervals."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cloudmap.errors import InputError
+from cloudmap.models.process.calibration import Calibration, Errors, calibrate, optimism
+from cloudmap.models.process.conditioning import condition
+from cloudmap.models.process.distribution import WarpedNormal
+from cloudmap.models.process.likelihood import Observations
+from cloudmap.models.process.predictor import ProcessPredictor
+from cloudmap.models.process.settings import Hyperparameters, ProcessSettings
+from cloudmap.models.process.tuning import Tuned, tune
+from cloudmap.models.training import Training
+
+__all__ = ["ProcessFit", "ProcessSettings", "fit_process", "train_process"]
+
+MOST_SAMPLES, MOST_COLUMNS = 100_000, 2000
+#: Float32 is used if on trial cells it moves no mean or sd by more than this share of the sd.
+_SINGLE_TOLERANCE = 2.5e-4
+#: With so few samples float64 takes about a microsecond a cell, and needs less compiling.
+_FEW = 50
+
+
+@dataclass(frozen=True, eq=False)
+class ProcessFit:
+    """A fitted process, with what was learnt on the way.
+
+    Attributes:
+        held_out: for each training row, its distribution given only the other groups, in closed
+            form. Its errors are enlarged by as much as fitting the hyperparameters flattered them.
+    """
+
+    predictor: ProcessPredictor
+    held_out: WarpedNormal
+    hyperparameters: Hyperparameters
+
+
+def fit_process(training: Training, settings: ProcessSettings) -> ProcessPredictor:
+    """The predictor of ``train_process``."""
+    return train_process(training, settings).predictor
+
+
+def train_process(training: Training, settings: ProcessSettings) -> ProcessFit:
+    """Fit a process to one or more samples. The same table and settings give the same process."""
+    _check(training)
+    tuned = tune(training, settings)
+    seen = tuned.observe(training)
+    conditioned = condition(tuned.kernel, tuned.noise, seen, settings)
+    posterior, (first, *rest) = conditioned.posterior, conditioned.expansions
+
+    residuals = posterior.residuals * optimism(tuned.freedom, len(np.unique(seen.groups)))
+    centre, width = seen.values - residuals, np.sqrt(posterior.variances)
+    calibration, stretch = Calibration(), np.ones(len(width))
+    if settings.calibrate:
+        errors = Errors(seen.values - posterior.residuals, residuals / width, seen.groups)
+        calibration, on_basis, stretch = calibrate(errors, conditioned.basis)
+        by_place = np.bincount(conditioned.slots, on_basis, len(first.points))
+        first = replace(first, weights=np.vstack([first.weights, by_place]))
+
+    predictor = ProcessPredictor(
+        tuned.features,
+        tuned.transform,
+        (first, *rest),
+        tuned.noise + float(seen.known.mean()),
+        replace(calibration, power=conditioned.power),
+        _relevance(tuned, seen),
+    )
+    latent = np.sqrt(np.maximum(posterior.variances - tuned.noise - seen.known, 0))
+    return ProcessFit(
+        _fastest_safe(predictor, training.X),
+        WarpedNormal(centre, width * stretch, latent * stretch, calibration.shape, tuned.transform),
+        tuned.hyperparameters(),
+    )
+
+
+def _check(training: Training) -> None:
+    n, d = training.X.shape
+    if not (0 < n <= MOST_SAMPLES and 0 < d <= MOST_COLUMNS):
+        raise InputError(
+            f"The Gaussian process takes 1 to {MOST_SAMPLES:,} samples of 1 to {MOST_COLUMNS:,} "
+            f'covariates, not {n:,} of {d:,}. Change the samples, or use kind = "forest".'
+        )
+    for name in ("X", "y", "error"):
+        if (values := getattr(training, name)) is not None and not np.isfinite(values).all():
+            raise InputError(f"The training table's {name} is not finite. Drop or fill those rows.")
+    lower, upper = training.bounds
+    if (outside := np.flatnonzero((training.y < lower) | (training.y > upper))).size:
+        raise InputError(
+            f"Row {outside[0]} has the value {training.y[outside[0]]:g}, outside the bounds "
+            f"[{lower:g}, {upper:g}]. Correct it or widen them."
+        )
+
+
+def _relevance(tuned: Tuned, seen: Observations) -> np.ndarray:
+    """Each term's semivariance between samples, shared out by the squared distance in each column."""
+    spread, trial = seen.points.var(axis=0), seen.points[:: -(-len(seen.points) // 100)]
+    shares = np.zeros(len(spread))
+    for term in tuned.kernel.terms:
+        distance = term.rates**2 * spread
+        semivariance = term.variance - term.covariance(trial, trial).mean()
+        shares += semivariance * distance / (distance.sum() or 1)
+    return np.bincount(tuned.features.owners, shares) / (shares.sum() or 1)
+
+
+def _fastest_safe(predictor: ProcessPredictor, X: np.ndarray) -> ProcessPredictor:
+    """The float32 predictor, unless the process is so nearly noiseless that rounding would show."""
+    if len(X) <= _FEW:
+        return predictor
+    rows = X[:: -(-len(X) // 48)]
+    beside = rows.copy()
+    numeric = predictor.features.numeric
+    beside[:, numeric] += 0.05 * (np.roll(rows, 1, axis=0) - rows)[:, numeric]
+    trial, single = np.vstack([rows, beside]), predictor.with_bits(32)
+    fast, exact = single.predict(trial), predictor.predict(trial)
+    error = np.maximum(np.abs(fast.centre - exact.centre), np.abs(fast.width - exact.width))
+    return predictor.with_bits(32 if (error < _SINGLE_TOLERANCE * exact.width).all() else 64)

@@ -1,0 +1,113 @@
+"""A fitted Gaussian process, and its stored form."""
+
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+
+from cloudmap.errors import InputError
+from cloudmap.models.process.calibration import Calibration
+from cloudmap.models.process.distribution import WarpedNormal
+from cloudmap.models.process.expansion import Expansion
+from cloudmap.models.process.features import Features
+from cloudmap.models.process.kernel import Kernel, Term
+from cloudmap.models.transforms import Transform
+
+FORMAT = 1
+_ROWS = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class ProcessPredictor:
+    """Everything needed to map one property.
+
+    Attributes:
+        expansions: their first sums add up to the latent mean, and their second, where they have
+            one, to the local size of errors. The first has the whole kernel and the variance.
+        noise: the variance of a new measurement about the field, on the transformed scale.
+        relevance: (columns,) each column's share of the variation between samples, by the kernel.
+    """
+
+    features: Features
+    transform: Transform
+    expansions: tuple[Expansion, ...]
+    noise: float
+    calibration: Calibration
+    relevance: np.ndarray
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        """The training columns that ``predict`` takes: all of them."""
+        return tuple(range(len(self.relevance)))
+
+    def predict(self, X: np.ndarray) -> WarpedNormal:
+        """The distribution of a new measurement at each finite row of X, (n, columns)."""
+        sums, explained = np.zeros((2, len(X))), np.zeros(len(X))
+        for start in range(0, len(X), _ROWS):
+            rows = slice(start, start + _ROWS)
+            points = self.features.encode(X[rows])
+            for expansion in self.expansions:
+                found, variance = expansion.evaluate(points)
+                sums[: len(found), rows] += found
+                explained[rows] += variance
+        prior, calibration = self.expansions[0].kernel.variance, self.calibration
+        latent = prior * np.maximum(1 - explained / prior, 0) ** calibration.power
+        stretch = calibration.stretch(*sums)
+        width, latent = stretch * np.sqrt(latent + self.noise), stretch * np.sqrt(latent)
+        return WarpedNormal(sums[0], width, latent, calibration.shape, self.transform)
+
+    def with_bits(self, bits: int) -> Self:
+        """The same model, predicting in float32 or in float64."""
+        return replace(self, expansions=tuple(replace(e, bits=bits) for e in self.expansions))
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """Plain arrays. They hold the samples' coordinates, and are as confidential as those."""
+        name, *numbers = astuple(self.transform)
+        arrays = {
+            "format": FORMAT,
+            "transform": name,
+            "transform_numbers": numbers,
+            "noise": self.noise,
+            "relevance": self.relevance,
+            "expansions": len(self.expansions),
+            **vars(self.features),
+            **vars(self.calibration),
+        }
+        for i, each in enumerate(self.expansions):
+            arrays |= {
+                f"terms_{i}": [[term.variance, term.nu, *term.rates] for term in each.kernel.terms],
+                f"points_{i}": each.points,
+                f"weights_{i}": each.weights,
+                f"bits_{i}": each.bits,
+            }
+            if each.root is not None:
+                arrays[f"root_{i}"] = each.root
+        return {key: np.asarray(value) for key, value in arrays.items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        """The model that ``to_arrays`` described."""
+        if arrays["format"] != FORMAT:
+            raise InputError(
+                f"This Gaussian process is stored in format {arrays['format']}, and this release "
+                f"reads format {FORMAT}. Upgrade cloudmap."
+            )
+        expansions = (
+            Expansion(
+                Kernel(tuple(Term(float(t[0]), float(t[1]), t[2:]) for t in arrays[f"terms_{i}"])),
+                arrays[f"points_{i}"],
+                arrays[f"weights_{i}"],
+                int(arrays[f"bits_{i}"]),
+                arrays.get(f"root_{i}"),
+            )
+            for i in range(int(arrays["expansions"]))
+        )
+        return cls(
+            Features(*(arrays[field.name] for field in fields(Features))),
+            Transform(str(arrays["transform"]), *arrays["transform_numbers"].tolist()),
+            tuple(expansions),
+            float(arrays["noise"]),
+            Calibration(float(arrays["power"]), arrays["by_level"], arrays["shape"]),
+            arrays["relevance"],
+        )
