@@ -1,5 +1,6 @@
 """Coordinate systems. Coordinates are always (x, y) or (longitude, latitude), whatever the CRS says."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -8,7 +9,7 @@ from pyproj import CRS, Transformer
 from pyproj.exceptions import CRSError, ProjError
 
 from cloudmap.errors import InputError
-from cloudmap.grid import Bounds
+from cloudmap.grid import Bounds, Grid
 
 
 @lru_cache(maxsize=256)
@@ -79,3 +80,22 @@ def reproject_bounds(bounds: Bounds, source: str, target: str) -> Bounds | None:
 
 def intersects(first: Bounds, second: Bounds) -> bool:
     return all(first[i] <= second[i + 2] and second[i] <= first[i + 2] for i in (0, 1))
+
+
+def is_metric(text: str) -> bool:
+    crs = parse_crs(text)
+    return crs.is_projected and crs.axis_info[0].unit_conversion_factor == 1
+
+
+def equal_area_grid(bounds: Bounds, crs: str, cells: int) -> Grid:
+    """A Lambert azimuthal grid centred on a box, with about as many cells, of a round size."""
+    x, y = np.meshgrid(np.linspace(*bounds[::2], 33), np.linspace(*bounds[1::2], 33))
+    lon, lat = reproject(x[16, 16:17], y[16, 16:17], crs, "EPSG:4326")
+    laea = f"+proj=laea +lat_0={lat[0]:.2f} +lon_0={lon[0]:.2f} +datum=WGS84 +units=m"
+    x, y = reproject(x, y, crs, laea)
+    size = float(
+        f"{math.sqrt((np.nanmax(x) - np.nanmin(x)) * (np.nanmax(y) - np.nanmin(y)) / cells):.2g}"
+    )
+    left, bottom = (math.floor(np.nanmin(values) / size) for values in (x, y))
+    right, top = (math.ceil(np.nanmax(values) / size) for values in (x, y))
+    return Grid(laea, left * size, top * size, size, size, top - bottom, right - left)

@@ -12,6 +12,7 @@ from cloudmap.grid import Grid, Tiling, Window
 from cloudmap.store.cube import Cube
 from cloudmap.store.folder import Folder
 from cloudmap.store.keys import fingerprint
+from cloudmap.store.shelf import Stored
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,10 @@ class Workspace:
         tiling = tiling or self.tiling
         key = fingerprint(recipe, tiling, list(names))
         return Cube(self.cache / stage / key, tiling, tuple(names))
+
+    def stored(self, stage: str, *recipe: object) -> Stored:
+        """The address of a small result."""
+        return Stored(self.cache / stage, fingerprint(*recipe))
 
 
 class Covariate(ABC):

@@ -41,7 +41,7 @@ class Coordinates:
         return cls(np.where(np.isnan(xy).any(axis=1, keepdims=True), np.nan, xy), crs)
 
     def on(self, grid: Grid) -> NDArray[np.float64]:
-        return np.column_stack(reproject(*self.xy.T.copy(), self.crs, grid.crs))
+        return np.column_stack(reproject(self.xy[:, 0], self.xy[:, 1], self.crs, grid.crs))
 
     def inside(self, grid: Grid) -> NDArray[np.bool_]:
         return grid.cells(*self.on(grid).T)[0] >= 0

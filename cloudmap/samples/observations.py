@@ -10,7 +10,7 @@ from cloudmap.errors import InputError
 from cloudmap.grid import Grid
 from cloudmap.samples.intervals import read_intervals
 from cloudmap.samples.layout import Depth, Layering, Layout, Variable
-from cloudmap.samples.ledger import Entry, join_reasons
+from cloudmap.samples.ledger import Entry, Status, join_reasons
 from cloudmap.samples.measurements import read_measurements
 from cloudmap.samples.numbers import Numbers
 from cloudmap.samples.rows import read_rows
@@ -76,11 +76,11 @@ class Survey:
         depth = target.depth.label if target.depth else ""
         for site, value, _, rows, note, fault in target.records.tolist():
             reason = fault or join_reasons([note, self.sites.notes[site]])
-            status = "dropped" if fault else "altered" if reason else "kept"
+            status: Status = "dropped" if fault else "altered" if reason else "kept"
             x, y = self.sites.xy[site]
             yield Entry(
                 rows, self.sites.ids[site], target.property, depth, status, reason, x, y, value
-            )  # type: ignore[arg-type]
+            )
 
 
 def read_survey(layout: Layout, variables: Sequence[Variable], grid: Grid) -> Survey:
@@ -110,7 +110,15 @@ def read_survey(layout: Layout, variables: Sequence[Variable], grid: Grid) -> Su
         usable = records["fault"] == ""
         unused += [
             Entry(
-                rows, sites.ids[site], variable.name, "", "dropped", fault, *sites.xy[site], value
+                rows,
+                sites.ids[site],
+                variable.name,
+                "",
+                "dropped",
+                fault,
+                sites.xy[site, 0],
+                sites.xy[site, 1],
+                value,
             )
             for site, value, _, rows, _, fault in records[~usable].tolist()
         ]

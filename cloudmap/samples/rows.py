@@ -68,7 +68,7 @@ def _join(horizons: Table, sites: Table, key: str) -> Table:
     places.pop("", None)
     chosen = np.array([places.get(fold(label), -1) for label in horizons.labels(key)])
     added = [i for i, name in enumerate(sites.header) if not horizons.matches(name)]
-    cells = np.where(chosen[:, None] < 0, "", sites.cells[np.ix_(chosen, added)])
+    cells = np.where(chosen[:, None] < 0, "", sites.cells[:, added][chosen])
     joined = replace(
         horizons,
         header=(*horizons.header, *(sites.header[i] for i in added)),

@@ -65,7 +65,8 @@ def read_polygons(href: str, crs: str, layer: str | None = None) -> Features:
         raise InputError(f"{href} holds no polygon. Give a file of polygons, not points or lines.")
     left, bottom, right, top = shapely.total_bounds(found.shapes[kept])
     dense = shapely.segmentize(found.shapes[kept], max(right - left, top - bottom, 1e-9) / 512)
-    x, y = reproject(*shapely.get_coordinates(dense).T, found.crs, crs)
+    x, y = shapely.get_coordinates(dense).T
+    x, y = reproject(x, y, found.crs, crs)
     if np.isnan(x).any():
         raise InputError(
             f"{href} reaches beyond the grid's coordinate system. Clip it, and check its CRS."

@@ -9,6 +9,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -30,6 +31,12 @@ class Folder:
     """An address, cheap to send to a worker: an absolute local path or a URL."""
 
     url: str
+
+    @classmethod
+    def at(cls, place: str | os.PathLike[str]) -> Folder:
+        """From a URL, or a path as a user would give it."""
+        text = os.fspath(place)
+        return cls(text if "://" in text else os.path.realpath(os.path.expanduser(text)))
 
     def __truediv__(self, name: str) -> Folder:
         return Folder(self.path(name))
@@ -71,12 +78,16 @@ class Folder:
                 raise content
         return [None if isinstance(content, Exception) else content for content in found]
 
-    def write(self, name: str, content: bytes) -> None:
+    def write(self, name: str, content: bytes, **s3_options: str) -> None:
         if self.is_local:
             with self._replacing(name) as draft:
                 draft.write_bytes(content)
         else:
-            self.fs.pipe_file(self.path(name), content, **self._headers(name))
+            self.fs.pipe_file(self.path(name), content, **self._headers(name) | s3_options)
+
+    def write_many(self, contents: Mapping[str, bytes]) -> None:
+        with ThreadPoolExecutor(1 if self.is_local else 16) as pool:
+            list(pool.map(self.write, contents, contents.values()))
 
     def upload(self, name: str, file: Path) -> None:
         """Store a local file, which may be gone afterwards."""

@@ -1,0 +1,5 @@
+"""The cloudmap command. Heavy libraries load only once a command runs."""
+
+from cloudmap.cli.commands import main
+
+__all__ = ["main"]

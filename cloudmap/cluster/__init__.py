@@ -1,0 +1,1 @@
+"""Dask clusters: starting one or joining one, and showing its progress."""

@@ -1,0 +1,1 @@
+"""A synthetic landscape whose soil is known everywhere, for the demo and for tests."""

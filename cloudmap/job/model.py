@@ -1,0 +1,59 @@
+"""The [model] table."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from cloudmap.job.section import Section
+from cloudmap.models.forest.settings import ForestSettings
+from cloudmap.models.learner import Kind, Learner
+from cloudmap.models.process.settings import KernelForm, ProcessSettings
+from cloudmap.models.transforms import TransformName
+
+
+class ModelSection(Section):
+    kind: Kind = Field(
+        "gp", description="The Gaussian process, the quantile forest, or both stacked."
+    )
+    kernel: KernelForm = Field(
+        "per-covariate",
+        description="A length scale for each covariate, one for all, or the sum of two such kernels.",
+    )
+    nu: float | None = Field(
+        None,
+        ge=0.25,
+        le=20,
+        description="The Matérn smoothness; 0.5, 1.5 and 2.5 are fastest. Default: chosen.",
+    )
+    inducing: int | None = Field(
+        None, ge=1, le=20_000, description="Inducing points. Default: the model chooses."
+    )
+    latent: bool = Field(False, description="Also map the process's sd without measurement noise.")
+    trees: int = Field(ForestSettings.trees, ge=1, le=10_000, description="Of the forest.")
+    mtry: int | None = Field(
+        None, ge=1, description="Covariates that the forest tries at a split. Default: a third."
+    )
+    node_size: int = Field(
+        ForestSettings.node_size, ge=1, description="The forest splits only larger nodes."
+    )
+    tune: bool = Field(False, description="Choose mtry and node_size by out-of-bag error.")
+    seed: int = Field(0, ge=0, lt=2**31, description="Of every random choice in a fit.")
+
+    @model_validator(mode="after")
+    def _latent_needs_process(self) -> Self:
+        if self.latent and self.kind != "gp":
+            raise ValueError('only kind = "gp" has a latent sd. Remove latent, or change the kind.')
+        return self
+
+    def learner(self, transform: TransformName) -> Learner:
+        process = ProcessSettings(
+            nu=self.nu,
+            kernel=self.kernel,
+            n_inducing=self.inducing,
+            transform=transform,
+            seed=self.seed,
+        )
+        forest = ForestSettings(
+            self.trees, self.mtry, self.node_size, tune=self.tune, seed=self.seed
+        )
+        return Learner(self.kind, process, forest)

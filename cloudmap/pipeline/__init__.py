@@ -1,0 +1,1 @@
+"""The stages of a run: ingest, derive, sample, fit, predict and publish."""

@@ -1,0 +1,148 @@
+"""Check a job without computing, and project what it will need."""
+
+import math
+import os
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from cloudmap.job.job import Job
+from cloudmap.pipeline import predict
+from cloudmap.pipeline.designs import own_folds
+from cloudmap.pipeline.output import check_output
+from cloudmap.pipeline.plan import Plan, make_plan
+from cloudmap.pipeline.products import Product, plan_products
+from cloudmap.projection import crs_label
+from cloudmap.samples.observations import Observations, Survey
+from cloudmap.sources import gdal
+from cloudmap.store.folder import Folder
+
+# Rough costs on one core, fitted to the runs in docs/performance.md.
+WORKER_BYTES = 300 << 20
+START_SECONDS = 5.0
+LAYER_SECONDS = 4e-8
+"""To make, store or publish one cell of one layer."""
+FLOPS = 5e10
+
+
+@dataclass(frozen=True)
+class GridSummary:
+    crs: str
+    resolution: float
+    height: int
+    width: int
+    bounds: tuple[float, ...]
+    tile: int
+    tiles: int
+
+
+@dataclass(frozen=True)
+class SampleSummary:
+    """``dropped`` counts by reason. Samples where a covariate has no value are found only by a run."""
+
+    property: str
+    depth: str
+    kept: int
+    dropped: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Check:
+    """The plan of a job. Memory and storage are in bytes, before compression; all three are rough."""
+
+    output: str
+    grid: GridSummary
+    samples: list[SampleSummary]
+    unused_rows: dict[str, int]
+    covariates: dict[str, list[str]]
+    maps: int
+    workers: int
+    memory_per_worker: int
+    storage: int
+    seconds: float
+
+
+def check(job: Job | str | os.PathLike[str]) -> Check:
+    """Raise InputError for any fault that shows without reading pixels, or else return the plan."""
+    job = job if isinstance(job, Job) else Job.load(job)
+    check_output(Folder(job.output))
+    plan = make_plan(job)
+    grid, tiling, survey = plan.workspace.grid, plan.workspace.tiling, plan.survey
+    products = plan_products(job, survey) if survey else []
+    if survey and job.validation.column:
+        for target in survey.observations:
+            own_folds(job.validation, survey.sites, target.kept()["site"])
+    tiles = [tile.size for tile in tiling.tiles()]
+    maps = sum(len(output.statistics.names) for product in products for output in product.outputs)
+    stored = sum(
+        len(cube.names) * sum(t.size for t in cube.tiling.tiles())
+        for own in plan.stack.covariates
+        for cube in own.cubes
+    )
+    written = stored + (3 + 1 / 3) * maps * sum(
+        tiles
+    )  # the cache, the Zarr, and COGs with overviews
+    work = written * LAYER_SECONDS + _model_seconds(plan, products, sum(tiles))
+    return Check(
+        output=job.output,
+        grid=GridSummary(
+            crs_label(grid.crs),
+            grid.dx,
+            grid.height,
+            grid.width,
+            grid.bounds,
+            tiling.size,
+            len(tiles),
+        ),
+        samples=[_summary(target) for target in survey.observations] if survey else [],
+        unused_rows=_unused(survey) if survey else {},
+        covariates={
+            name: [layer.name for layer in own.layers]
+            for name, own in zip(job.covariates, plan.stack.covariates, strict=True)
+        },
+        maps=maps,
+        workers=job.cluster.size,
+        memory_per_worker=_memory(plan, max(tiles), maps),
+        storage=round(4 * written),
+        seconds=START_SECONDS + work / job.cluster.size,
+    )
+
+
+def _summary(target: Observations) -> SampleSummary:
+    faults = Counter(filter(None, target.records["fault"]))
+    depth = target.depth.label if target.depth else ""
+    return SampleSummary(target.property, depth, len(target.kept()), dict(faults.most_common()))
+
+
+def _unused(survey: Survey) -> dict[str, int]:
+    return dict(
+        Counter(f"{e.property}: {e.reason}" if e.property else e.reason for e in survey.unused)
+    )
+
+
+def _basis(plan: Plan, samples: int) -> int:
+    return min(samples, plan.job.model.inducing or 2048)
+
+
+def _model_seconds(plan: Plan, products: list[Product], cells: int) -> float:
+    validation, columns = plan.job.validation, len(plan.stack.columns)
+    fits = 1 + validation.folds * validation.repeats * len(validation.chosen)
+    seconds = 0.0
+    for target in {target for product in products for target in product.targets}:
+        n = len(target.observations.kept())
+        m = _basis(plan, n)
+        seconds += fits * (
+            0.3 + 100 * n * min(n, 512) * (512 + columns) / FLOPS / math.sqrt(max(n / 4096, 1))
+        )
+        seconds += cells * (1e-6 + (m * m + 4 * m * columns) / FLOPS)
+    return seconds
+
+
+def _memory(plan: Plan, cells: int, maps: int) -> int:
+    predicting = min(4 * cells * len(plan.stack.layers), predict.INPUT_BYTES) + min(
+        4 * cells * maps, predict.OUTPUT_BYTES
+    )
+    n = max((len(own.kept()) for own in plan.survey.observations), default=0) if plan.survey else 0
+    fitting = 8 * (6 * _basis(plan, n) ** 2 + 6 * n * len(plan.stack.columns))
+    return int(WORKER_BYTES + gdal.CACHE_BYTES + np.max([predicting, fitting, 120 * cells]))

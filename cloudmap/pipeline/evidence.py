@@ -1,0 +1,141 @@
+"""The evidence behind a run's maps, as files: cv.csv, samples.csv and metrics.json."""
+
+import json
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from cloudmap.models.training import Column
+from cloudmap.pipeline.fit import Fitted, Fold
+from cloudmap.pipeline.products import Output, Target
+from cloudmap.pipeline.sample import Sampled
+from cloudmap.pipeline.statistics import quantile_name
+from cloudmap.samples.layout import Depth
+from cloudmap.samples.ledger import Entry
+from cloudmap.samples.sites import Sites
+from cloudmap.store.tables import to_csv
+from cloudmap.validation.metrics import HeldOut, score
+
+Validated = Mapping[Output, Sequence[Fold]]
+
+
+def evidence(
+    sampled: Sampled,
+    columns: Sequence[Column],
+    fitted: Mapping[Target, Fitted],
+    validated: Validated,
+) -> dict[str, bytes]:
+    ledger = sampled.survey.ledger()
+    metrics = {
+        "scores": list(_scores(validated)),
+        "importance": [_importance(target, own, columns) for target, own in fitted.items()],
+        "coverage": _coverage(sampled),
+        "samples": dict(sorted(Counter(entry.status for entry in ledger).items())),
+    }
+    return {
+        "cv.csv": _held_out_table(validated, sampled.survey.sites),
+        "samples.csv": to_csv(Entry._fields, ledger),
+        "metrics.json": json.dumps(_finite(metrics), indent=1).encode(),
+    }
+
+
+def _label(depth: Depth | None) -> str:
+    return depth.label if depth else ""
+
+
+def _held_out_table(validated: Validated, sites: Sites) -> bytes:
+    levels = next(fold.held.levels for folds in validated.values() for fold in folds)
+    header = [
+        "property",
+        "depth",
+        "design",
+        "repeat",
+        "fold",
+        "site",
+        "x",
+        "y",
+        "observed",
+        "mean",
+        "sd",
+    ]
+
+    def rows(output: Output, fold: Fold) -> Iterator[tuple[object, ...]]:
+        start = output.name, _label(output.depth), fold.design.name, fold.design.repeat, fold.label
+        held = fold.held
+        numbers = (*sites.xy[fold.sites].T, held.observed, held.mean, held.sd, *held.quantiles)
+        for own in zip(
+            sites.ids[fold.sites],
+            *(column.astype(float).tolist() for column in numbers),
+            strict=True,
+        ):
+            yield *start, *own
+
+    body = (
+        row for output, folds in validated.items() for fold in folds for row in rows(output, fold)
+    )
+    return to_csv([*header, *map(quantile_name, levels)], body)
+
+
+def _scores(validated: Validated) -> Iterator[dict[str, Any]]:
+    for output, folds in validated.items():
+        by_design = defaultdict(list)
+        for fold in folds:
+            by_design[fold.design.name].append(fold)
+        for design, own in by_design.items():
+            yield {
+                "property": output.name,
+                "depth": _label(output.depth),
+                "design": design,
+                "unit": output.unit,
+                **_pooled([fold.held for fold in own]),
+                "mean_only": _pooled([fold.baseline for fold in own]),
+            }
+
+
+def _pooled(parts: Sequence[HeldOut]) -> dict[str, Any]:
+    scores = asdict(score(HeldOut.concatenate(parts)))
+    names = map(quantile_name, scores.pop("levels"))
+    return scores | {
+        "quantile_coverage": dict(zip(names, scores["quantile_coverage"], strict=True))
+    }
+
+
+def _importance(target: Target, fitted: Fitted, columns: Sequence[Column]) -> dict[str, Any]:
+    found = fitted.importance
+    return {
+        "property": target.observations.property,
+        "depth": _label(target.observations.depth),
+        "by_layer": dict(
+            zip((column.name for column in columns), found.by_column.tolist(), strict=True)
+        ),
+        "by_covariate": dict(zip(found.sources, found.by_source.tolist(), strict=True)),
+        "by_octave": {
+            f"{octave:g}": rise
+            for octave, rise in zip(found.octaves, found.by_octave.tolist(), strict=True)
+        },
+    }
+
+
+def _coverage(sampled: Sampled) -> dict[str, Any]:
+    coverage = sampled.coverage
+    km2 = coverage.cube.grid.dx * coverage.cube.grid.dy / 1e6
+    return {
+        "area_cells": coverage.area_cells,
+        "mapped_cells": coverage.mapped_cells,
+        "mapped_km2": coverage.mapped_cells * km2,
+        "lost": {
+            name: {"cells": cells, "km2": cells * km2, "sites": sampled.lost_sites[name]}
+            for name, cells in coverage.lost_cells.items()
+        },
+    }
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no NaN, so an undefined score is null."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,112 @@
+"""The plan of a job: its grid, samples and covariates, from tables and headers alone."""
+
+from __future__ import annotations
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cloudmap.covariates.area import Area
+from cloudmap.covariates.covariate import Covariate, Workspace
+from cloudmap.covariates.stack import Stack
+from cloudmap.errors import InputError
+from cloudmap.job.job import Job
+from cloudmap.job.source import Planning
+from cloudmap.pipeline.survey import job_survey, require_enough
+from cloudmap.samples.observations import Survey
+from cloudmap.sources import files
+from cloudmap.sources.asset import File
+from cloudmap.store.folder import Folder
+
+if TYPE_CHECKING:
+    import xarray
+
+OUTSIDE_AREA = "outside the mapped area"
+VARIOGRAM_SITES = 3000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """``survey`` is None for a job that has only covariates. ``files`` are those read to plan it."""
+
+    job: Job
+    workspace: Workspace
+    area: Area
+    stack: Stack
+    survey: Survey | None
+    files: tuple[File, ...]
+
+    @property
+    def output(self) -> Folder:
+        return Folder(self.job.output)
+
+
+def make_plan(job: Job) -> Plan:
+    """Raises InputError for every fault that can be found without reading pixels."""
+    tables = [job.samples.path, job.samples.sites] if job.samples else []
+    named = [
+        *tables,
+        job.grid.like,
+        job.grid.area,
+        *(m.source for m in job.grid.mask if not m.is_raster),
+    ]
+    read = tuple(files.find(href) for href in named if href)
+    workspace, area = job.grid.plan(Folder(job.output) / "cache")
+    survey = _survey(job, workspace, area) if job.samples else None
+    planning = Planning(workspace, cache(partial(_variogram_range, survey)))
+    with ThreadPoolExecutor(8) as pool:
+        planned = tuple(pool.map(partial(_covariate, job, planning), job.covariates))
+    return Plan(job, workspace, area, Stack(planned), survey, read)
+
+
+def covariates(job: Job) -> xarray.Dataset:
+    """The job's covariates, as the model sees them: lazy, chunked by tile, NaN outside the area.
+
+    Layers are named ``<covariate>[_<attribute>][_<scale>]``. Computing one first fills the job's
+    cache for its covariate, on whichever Dask scheduler is current.
+    """
+    from cloudmap.covariates.lazy import lazy_layers
+
+    plan = make_plan(job)
+    layers = lazy_layers(plan.stack.covariates, plan.workspace.tiling)
+    if plan.area.is_whole_grid:
+        return layers
+    inside = lazy_layers([plan.area], plan.workspace.tiling)["area"].variable == 1
+    return layers.copy(
+        data={name: own.variable.where(inside).data for name, own in layers.data_vars.items()}
+    )
+
+
+def _survey(job: Job, workspace: Workspace, area: Area) -> Survey:
+    grid = workspace.grid
+    survey = job_survey(job, grid)
+    rows, cols = grid.cells(*survey.sites.xy.T)
+    inside = area.outline.holds(grid.x(cols), grid.y(rows))
+    survey = survey.without(np.where(inside, "", OUTSIDE_AREA).astype(object))
+    require_enough(survey)
+    return survey
+
+
+def _covariate(job: Job, planning: Planning, name: str) -> Covariate:
+    try:
+        return job.covariates[name].plan(name, planning)
+    except InputError as error:
+        raise InputError(f"covariates.{name}: {error}") from None
+
+
+def _variogram_range(survey: Survey | None) -> float | None:
+    """The longest of any property and depth, as in Rentschler et al. (2022)."""
+    if survey is None:
+        return None
+    from cloudmap.scales.variogram import practical_range
+
+    ranges = []
+    for target in survey.observations:
+        kept = target.kept()
+        kept = kept[~survey.sites.holdout[kept["site"]]]
+        kept = kept[np.random.default_rng(0).permutation(len(kept))[:VARIOGRAM_SITES]]
+        ranges.append(practical_range(survey.sites.xy[kept["site"]], kept["value"]))
+    return max(ranges)

@@ -1,0 +1,127 @@
+"""Write a Cloud Optimized GeoTIFF window by window, with statistics of every cell."""
+
+import math
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import rasterio
+import rasterio.shutil
+from numpy.typing import NDArray
+
+from cloudmap.grid import Grid, Window
+from cloudmap.store.folder import Folder
+
+BLOCK = 512
+CACHE_BYTES = 128 << 20
+
+
+@dataclass(frozen=True)
+class Band:
+    """The overviews of ``classes`` take the mode, and others the average."""
+
+    name: str
+    unit: str = ""
+    classes: bool = False
+
+
+@dataclass
+class Statistics:
+    """Of the valid cells so far. ``squares`` is the sum of squared deviations from the mean."""
+
+    cells: int = 0
+    valid: int = 0
+    minimum: float = math.inf
+    maximum: float = -math.inf
+    mean: float = 0.0
+    squares: float = 0.0
+
+    def add(self, block: NDArray) -> None:
+        values = block[~np.isnan(block)].astype(float)
+        if values.size:
+            mean, valid = float(values.mean()), self.valid + values.size
+            step = mean - self.mean
+            self.squares += (
+                float(values.var()) * values.size + step**2 * self.valid * values.size / valid
+            )
+            self.mean += step * values.size / valid
+            self.valid = valid
+            self.minimum = min(self.minimum, float(values.min()))
+            self.maximum = max(self.maximum, float(values.max()))
+
+    def summary(self) -> dict[str, float]:
+        """Under the names that STAC uses, and GDAL too, in capitals."""
+        if not self.valid:
+            return {"valid_percent": 0.0}
+        return {
+            "minimum": self.minimum,
+            "maximum": self.maximum,
+            "mean": self.mean,
+            "stddev": math.sqrt(self.squares / self.valid),
+            "valid_percent": 100 * self.valid / self.cells,
+        }
+
+
+def write_cog(
+    folder: Folder, name: str, grid: Grid, band: Band, blocks: Iterable[tuple[Window, NDArray]]
+) -> Statistics:
+    """Store float32 blocks as one COG, with NaN as nodata and in the cells that no block covers.
+
+    GDAL makes a COG only by copying a finished raster, so the blocks go to scratch disk first.
+    """
+    with (
+        tempfile.TemporaryDirectory(prefix="cloudmap-") as scratch,
+        rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES),
+    ):
+        raw, cog = Path(scratch, "raw.tif"), Path(scratch, "cog.tif")
+        statistics = _write_raw(raw, grid, band, blocks)
+        rasterio.shutil.copy(
+            raw,
+            cog,
+            driver="COG",
+            compress="DEFLATE",
+            level=1,  # the mantissas of a map are noise, which higher levels spend time on in vain
+            predictor="NO" if band.classes else "YES",
+            blocksize=BLOCK,
+            overview_resampling="MODE" if band.classes else "AVERAGE",
+            overview_count=max(
+                math.ceil(math.log2(max(grid.window.shape) / BLOCK)),
+                int(min(grid.window.shape) > 1),
+            ),
+            bigtiff="IF_SAFER",
+        )
+        folder.upload(name, cog)
+    return statistics
+
+
+def _write_raw(
+    path: Path, grid: Grid, band: Band, blocks: Iterable[tuple[Window, NDArray]]
+) -> Statistics:
+    statistics = Statistics(cells=grid.window.size)
+    place = {
+        "crs": grid.crs,
+        "transform": grid.transform,
+        "height": grid.height,
+        "width": grid.width,
+    }
+    layout = {
+        "tiled": True,
+        "blockxsize": BLOCK,
+        "blockysize": BLOCK,
+        "bigtiff": "IF_SAFER",
+        "sparse_ok": True,
+    }
+    with rasterio.open(
+        path, "w", "GTiff", count=1, dtype="float32", nodata=np.nan, **place, **layout
+    ) as raw:
+        for window, block in blocks:
+            raw.write(block, 1, window=rasterio.windows.Window.from_slices(*window.slices))
+            statistics.add(block)
+        raw.set_band_description(1, band.name)
+        raw.set_band_unit(1, band.unit)
+        raw.update_tags(
+            1, **{f"STATISTICS_{k.upper()}": repr(v) for k, v in statistics.summary().items()}
+        )
+    return statistics
