@@ -41,3 +41,20 @@ def bucket(s3):
     name = f"test-{uuid.uuid4().hex[:12]}"
     s3.mkdir(name)
     return f"s3://{name}"
+
+
+@pytest.fixture(scope="session")
+def client():
+    """A cluster of two worker processes, shared so that its start is paid once."""
+    from cloudmap.cluster.local import local_client
+
+    with local_client(2) as client:
+        yield client
+
+
+@pytest.fixture
+def job_file(tmp_path):
+    """The path of a small job, with inputs of its own that a test may change."""
+    from tests.jobs import small_job_file
+
+    return small_job_file(tmp_path / "job")

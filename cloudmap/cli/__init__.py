@@ -1,5 +1,43 @@
 """The cloudmap command. Heavy libraries load only once a command runs."""
 
-from cloudmap.cli.commands import main
+import importlib
+import pkgutil
+from typing import Annotated
 
-__all__ = ["main"]
+import typer
+
+import cloudmap
+from cloudmap.cli import commands
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"cloudmap {cloudmap.__version__}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Maps of soil properties with honest uncertainty, from soil samples and raster covariates."""
+
+
+def application() -> typer.Typer:
+    app = typer.Typer(
+        callback=_options,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for module in pkgutil.iter_modules(commands.__path__):
+        app.command()(
+            getattr(importlib.import_module(f"{commands.__name__}.{module.name}"), module.name)
+        )
+    return app
+
+
+def main() -> None:
+    application()(prog_name="cloudmap")

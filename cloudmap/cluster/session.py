@@ -14,17 +14,22 @@ from cloudmap.covariates.engine import Item, Result
 from cloudmap.covariates.remote import Workers
 from cloudmap.errors import CloudmapError, InputError
 from cloudmap.job.cluster import ClusterSection
+from cloudmap.store.folder import Folder
 
 
 class Session:
     """Runs tasks on the caller's client, or else on the job's cluster. ``tasks`` counts them by label."""
 
     def __init__(
-        self, settings: ClusterSection, progress: Progress, client: distributed.Client | None = None
+        self,
+        settings: ClusterSection,
+        output: Folder,
+        progress: Progress,
+        client: distributed.Client | None = None,
     ) -> None:
         self.progress = progress
         self.tasks: Counter[str] = Counter()
-        self._settings, self._client = settings, client
+        self._settings, self._output, self._client = settings, output, client
         self._stack, self._lock, self._closed = contextlib.ExitStack(), threading.Lock(), False
 
     def __enter__(self) -> Self:

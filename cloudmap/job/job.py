@@ -17,6 +17,7 @@ from cloudmap.job.grid import GridSection
 from cloudmap.job.model import ModelSection
 from cloudmap.job.properties import DerivedSection, PropertySection
 from cloudmap.job.samples import SamplesSection
+from cloudmap.job.scales import ScalesSection
 from cloudmap.job.section import Location, Section
 from cloudmap.job.validation import ValidationSection
 from cloudmap.samples.layout import Depth
@@ -56,6 +57,7 @@ class Job(Section):
     covariates: dict[Name, AnyCovariate] = Field({}, max_length=2000)
     model: ModelSection = ModelSection()
     validation: ValidationSection = ValidationSection()
+    scales: ScalesSection = ScalesSection()
     maps: MapsSection = MapsSection()
     cluster: ClusterSection = ClusterSection()
 

@@ -81,7 +81,7 @@ def run(
     exported = None if export is None else Folder.at(export)
     with (
         Bars() if progress else Progress() as shown,
-        Session(job.cluster, shown, client) as session,
+        Session(job.cluster, Folder(job.output), shown, client) as session,
     ):
         with clock.stage("plan", session):
             check_output(Folder(job.output))

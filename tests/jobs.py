@@ -1,0 +1,40 @@
+"""A small job on the synthetic landscape, and the ways that tests run it."""
+
+import subprocess
+import sys
+
+import cloudmap
+from cloudmap.demo.files import write_demo
+from cloudmap.demo.landscape import Landscape
+
+QUICK = {
+    "samples.depths": [[0, 15]],
+    "validation.folds": 3,
+    "validation.designs": "random",
+    "covariates.dem.octaves": 1,
+}
+
+
+def small_job_file(folder, sites=60):
+    """The demo's files, for 70 × 90 cells."""
+    return write_demo(folder, Landscape.generate(70, 90), sites)
+
+
+def load(path, **settings):
+    """A job with quick settings. In a keyword, a double underscore stands for a dot."""
+    return cloudmap.Job.load(path, QUICK | {k.replace("__", "."): v for k, v in settings.items()})
+
+
+def tasks(run):
+    """The stages of a run that computed anything."""
+    return {stage for stage, took in run.stages.items() if took["tasks"]}
+
+
+def command(*arguments, **options):
+    return subprocess.run(
+        [sys.executable, "-m", "cloudmap", *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        timeout=600,
+        **options,
+    )
