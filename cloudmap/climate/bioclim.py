@@ -53,6 +53,8 @@ def bioclim(monthly: Mapping[str, NDArray], numbers: Sequence[int]) -> NDArray[n
 
     One missing month in any input makes all of them NaN.
     """
+    if "tmin" in monthly and "tmax" in monthly:
+        _require_ordered(monthly["tmin"], monthly["tmax"])
     shape = next(iter(monthly.values())).shape[1:]
     flat = {name: values.reshape(12, -1) for name, values in monthly.items()}
     out = np.empty((len(numbers), int(np.prod(shape))), np.float32)
@@ -68,6 +70,15 @@ def bioclim(monthly: Mapping[str, NDArray], numbers: Sequence[int]) -> NDArray[n
         part[:] = [every[number] for number in numbers]
         part[:, np.isnan(every[1] + every[12])] = np.nan
     return out.reshape(-1, *shape)
+
+
+def _require_ordered(tmin: NDArray, tmax: NDArray) -> None:
+    """Refuse minima well above the maxima; interpolated products do cross by a little."""
+    if (tmin > tmax + 3).any():
+        raise InputError(
+            f"tmin is up to {np.nanmax(tmin - tmax):.1f} °C above tmax. "
+            "Check that they are not swapped, and that their units and months agree."
+        )
 
 
 def _all_variables(tmin: NDArray, tmax: NDArray, rain: NDArray) -> dict[int, NDArray]:

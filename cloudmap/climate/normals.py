@@ -2,12 +2,13 @@
 
 import calendar
 import datetime
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cloudmap.climate.bioclim import VARIABLES
 from cloudmap.errors import InputError, suggest
 
 
@@ -51,6 +52,10 @@ class Normals:
     @classmethod
     def of(cls, variable: str, unit: str | None) -> "Normals":
         """With no unit, values are in °C, or in mm a month."""
+        if variable not in VARIABLES:
+            raise InputError(
+                f"{variable!r} is not a monthly variable. {suggest(variable, VARIABLES)}"
+            )
         known = _PRECIPITATION if variable == "precipitation" else _TEMPERATURE
         name = _SPELLINGS.get(unit.casefold(), unit) if unit else next(iter(known))
         if name not in known:
@@ -71,6 +76,13 @@ class Normals:
                 f"{subject} has several dates in one month, but its unit is a month's total. "
                 'Give one image a month, or a rate such as unit = "mm/day".'
             )
+
+    def year(
+        self, dates: Sequence[datetime.date], read: Callable[[int], NDArray]
+    ) -> Iterator[NDArray[np.float32]]:
+        """The twelve normals, one image in memory at a time. ``read`` takes a date's position."""
+        for month in range(1, 13):
+            yield self.month((date, read(i)) for i, date in enumerate(dates) if date.month == month)
 
     def month(self, images: Iterable[tuple[datetime.date, NDArray]]) -> NDArray[np.float32]:
         """The normal of one calendar month: in each cell, the mean of the dates that have a value."""
@@ -95,10 +107,6 @@ class Normals:
             )
 
 
-def require_ordered(tmin: NDArray, tmax: NDArray) -> None:
-    """Refuse minima well above the maxima; interpolated products do cross by a little."""
-    if (tmin > tmax + 3).any():
-        raise InputError(
-            f"tmin is up to {np.nanmax(tmin - tmax):.1f} °C above tmax. "
-            "Check that they are not swapped, and that their units and months agree."
-        )
+def months_of_any_year(months: Iterable[int]) -> list[datetime.date]:
+    """Dates for normals, which belong to no year. February has 28 days."""
+    return [datetime.date(2001, month, 1) for month in months]

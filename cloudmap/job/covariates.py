@@ -5,10 +5,14 @@ from typing import Annotated, Any, get_args
 from pydantic import BeforeValidator, Field
 
 from cloudmap.errors import suggest
-from cloudmap.job.layers import Categorical, Numeric
+from cloudmap.job.climate import ClimateSection
+from cloudmap.job.layers import Categorical, CoordinatesSection, Numeric
+from cloudmap.job.series import SeriesSection
 from cloudmap.job.terrain import TerrainSection
 
-_Kinds = Numeric | Categorical | TerrainSection
+_Kinds = (
+    Numeric | Categorical | TerrainSection | SeriesSection | ClimateSection | CoordinatesSection
+)
 
 KINDS = [get_args(section.model_fields["kind"].annotation)[0] for section in get_args(_Kinds)]
 

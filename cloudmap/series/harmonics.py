@@ -18,6 +18,8 @@ from cloudmap.errors import InputError
 from cloudmap.series.days import YEAR, Image, counted_once
 
 ATTRIBUTES = ("mean", "trend", "cos", "sin", "amplitude", "phase", "variance")
+MOST_WAVES = 182
+"""Shorter waves would fall between daily observations."""
 MOST_INFLATION = 16.0
 """A pixel is ill-posed if its curve's error variance, averaged over the seasons and years of the
 series, is more than this many times that of one observation."""
@@ -36,8 +38,8 @@ class Harmonics:
     trend: bool = True
 
     def __post_init__(self) -> None:
-        if self.order < 0:
-            raise InputError(f"The order of harmonics is {self.order}. Give 0 or more.")
+        if not 0 <= self.order <= MOST_WAVES:
+            raise InputError(f"The order of harmonics is {self.order}. Give 0 to {MOST_WAVES}.")
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -95,7 +97,9 @@ class Harmonics:
 
     def require_enough(self, times: NDArray, subject: str) -> None:
         """Refuse dates on which even a pixel without gaps would be ill-posed."""
-        if len(times) <= len(self._terms) or np.isnan(self.fit(times, _zeros(len(times)))[0, 0]):
+        if len(times) <= 1 + self.trend + 2 * self.order or np.isnan(
+            self.fit(times, _zeros(len(times)))[0, 0]
+        ):
             raise InputError(
                 f"{subject} has {len(times)} dates over {np.ptp(times):.0f} days, which cannot "
                 f"determine {self.order} harmonics{' and a trend' * self.trend}. Add dates from "

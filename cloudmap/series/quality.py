@@ -78,6 +78,16 @@ class Quality:
                 good &= field.passes(whole)
         return good
 
+    def apply(self, values: NDArray, codes: NDArray) -> NDArray:
+        return only(values, self.passes(codes))
+
+
+def only(values: NDArray, kept: NDArray[np.bool_]) -> NDArray:
+    """The values that are kept, and NaN for the others."""
+    # Multiplying by 1 or NaN has no branch to mispredict along the edges of clouds.
+    with np.errstate(invalid="ignore"):
+        return values * np.divide(kept, kept, dtype=np.float32)
+
 
 def _among(codes: NDArray, listed: tuple[int, ...]) -> NDArray[np.bool_]:
     # For a handful of codes this is many times faster than np.isin.

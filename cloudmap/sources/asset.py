@@ -1,7 +1,7 @@
 """An asset: one band of one raster file, whether a path or a catalogue named it."""
 
 import datetime
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -61,10 +61,6 @@ Beside = Callable[[tuple["Asset", ...], bool], NDArray]
 class Rule(Protocol):
     """A change to an asset's pixels before they are resampled. As a dataclass it enters keys."""
 
-    @property
-    def companions(self) -> tuple["Asset", ...]:
-        """The other assets that it reads."""
-
     def apply(self, values: NDArray, beside: Beside) -> NDArray: ...
 
 
@@ -86,10 +82,3 @@ class Asset:
 
     def then(self, rule: Rule) -> "Asset":
         return replace(self, rules=(*self.rules, rule))
-
-    def files(self) -> Iterator[File]:
-        """Every file that its values depend on."""
-        yield from (self.file, *self.sidecars)
-        for rule in self.rules:
-            for companion in rule.companions:
-                yield from companion.files()

@@ -1,5 +1,8 @@
 """Turn a band's stored numbers into float32 values, with NaN as the only mark of a missing one."""
 
+from dataclasses import replace
+from functools import lru_cache
+
 import numpy as np
 import rasterio
 from numpy.typing import NDArray
@@ -13,6 +16,7 @@ LARGEST_CODE = 2**24
 """Float32 holds every whole number up to here."""
 _FILL = 1e36
 """No measurement is this large, but the usual fill values of floats are, rounded or not."""
+_WORTH_A_TABLE = 1 << 16
 
 
 def decode(
@@ -32,18 +36,35 @@ def decode(
     )
     where = rasterio.windows.Window(part.col, part.row, part.width, part.height)
     stored = dataset.read(asset.band, window=where)
-    missing = _missing(stored, coding)
+    values = to_values(stored, replace(coding, scale=1, offset=0) if classes else coding)
     if MaskFlags.per_dataset in dataset.mask_flag_enums[index]:
-        missing |= dataset.read_masks(asset.band, window=where) == 0
+        values[dataset.read_masks(asset.band, window=where) == 0] = np.nan
     if classes:
-        _check_codes(stored, missing, asset)
+        _check_codes(stored, values, asset)
+    return values
+
+
+def to_values(stored: NDArray, coding: Coding) -> NDArray[np.float32]:
+    """Stored numbers as values. An array of float32 may be changed in place."""
+    if stored.dtype.kind in "iu" and stored.itemsize <= 2 and stored.size > _WORTH_A_TABLE:
+        # One look-up a pixel costs a fraction of the separate passes that mask and scale.
+        table = _table(stored.dtype.str, coding)
+        return table.take(stored.view(f"u{stored.itemsize}"), mode="wrap")
+    missing = _missing(stored, coding)
+    scale, offset = 1 if coding.scale is None else coding.scale, coding.offset or 0
     with np.errstate(over="ignore"):
-        if not classes and (coding.scale != 1 or coding.offset != 0):
-            stored = np.multiply(stored, np.float64(coding.scale), dtype=np.float64)
-            stored += coding.offset
+        if scale != 1 or offset != 0:
+            stored = np.multiply(stored, np.float64(scale), dtype=np.float64)
+            stored += offset
         values = stored.astype(np.float32, copy=False)
     np.putmask(values, missing, np.nan)
     return values
+
+
+@lru_cache(maxsize=32)
+def _table(dtype: str, coding: Coding) -> NDArray[np.float32]:
+    size = np.dtype(dtype).itemsize
+    return to_values(np.arange(256**size, dtype=f"u{size}").view(dtype), coding)
 
 
 def _missing(stored: NDArray, coding: Coding) -> NDArray[np.bool_]:
@@ -57,12 +78,12 @@ def _missing(stored: NDArray, coding: Coding) -> NDArray[np.bool_]:
     return missing
 
 
-def _check_codes(stored: NDArray, missing: NDArray[np.bool_], asset: Asset) -> None:
+def _check_codes(stored: NDArray, values: NDArray, asset: Asset) -> None:
     if stored.dtype.kind != "f" and stored.itemsize <= 2:
         return
     wrong = (
         (stored > np.floor(stored)) | (stored > LARGEST_CODE) | (stored < -LARGEST_CODE)
-    ) & ~missing
+    ) & ~np.isnan(values)
     if wrong.any():
         raise InputError(
             f"{asset.file.address} is read as classes, but holds {stored[wrong][0]:g}. Class codes "

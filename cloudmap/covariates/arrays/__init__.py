@@ -1,0 +1,1 @@
+"""The covariate functions for lazy DataArrays. None computes anything until a value is asked for."""

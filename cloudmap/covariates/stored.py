@@ -1,0 +1,56 @@
+"""Covariates whose layers are stored as they are, and the reading of dated mosaics for a tile."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cloudmap.covariates.covariate import Covariate
+from cloudmap.covariates.gaps import Gaps
+from cloudmap.grid import Grid, Window
+from cloudmap.projection import intersects
+from cloudmap.sources.reader import Reader
+from cloudmap.sources.scenes import Dated
+
+
+class StoredLayers(Covariate):
+    """Each layer is held, under its attribute's name, by one of the cubes."""
+
+    def read(self, window: Window, names: Sequence[str]) -> NDArray[np.float32]:
+        attributes = {layer.name: layer.attribute for layer in self.layers}
+        wanted = [attributes[name] for name in names]
+        out = np.empty((len(names), *window.shape), np.float32)
+        for cube in self.cubes:
+            if slots := [slot for slot, name in enumerate(wanted) if name in cube.names]:
+                if len(slots) == len(names):
+                    return cube.read(window, wanted)
+                out[slots] = cube.read(window, [wanted[slot] for slot in slots])
+        return out
+
+
+@dataclass(frozen=True)
+class Images:
+    """Dated mosaics, and how their gaps are filled."""
+
+    dates: tuple[Dated, ...]
+    gaps: Gaps
+
+    def near(self, grid: Grid, tile: Window) -> "Images":
+        """With only the assets that a tile needs, so that its task does not carry the catalogue."""
+        bounds = grid.crop(tile.grow(self.gaps.halo + 1)).bounds
+
+        def needed(dated: Dated) -> Dated:
+            close = (a for a in dated.assets if not a.footprint or intersects(a.footprint, bounds))
+            return replace(dated, assets=tuple(close))
+
+        return replace(self, dates=tuple(map(needed, self.dates)))
+
+    def read(self, reader: Reader, dated: Dated, window: Window) -> NDArray[np.float32]:
+        return self.gaps.read(partial(reader.read, dated.assets), window, classes=False)
+
+    @property
+    def address(self) -> str:
+        """A file to name in messages."""
+        return self.dates[0].assets[0].file.address
