@@ -3,18 +3,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from cloudmap.models.process import fused
-from cloudmap.models.process.kernel import Kernel, Term, lift_left, lift_right
+from cloudmap.models.process.kernel import Kernel, lift_left, lift_right
 from cloudmap.models.process.matern import CLOSED_FORMS
+from cloudmap.models.process.triangular import multiply_rows
 
-BATCH = 512
-PANEL = 128
+#: All in float32; only the variance's triangular product in float32; all in float64.
+Precision = Literal["single", "mixed", "double"]
+
+BATCH = 1024
 STRIP = 512
-#: Squared distances below this share of a point's squared norm are recomputed in float64.
-_CLOSE = 1e-3
+#: Squared distances below this many roundings of a point's squared norm are recomputed.
+_CLOSE = 8000
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,25 +28,23 @@ class Expansion:
     Attributes:
         points: (m, features).
         weights: (sums, m).
-        bits: 32 for the fast path, 64 for the reference.
         root: (m, m) lower triangular, or None if these points explain no variance.
     """
 
     kernel: Kernel
     points: np.ndarray
     weights: np.ndarray
-    bits: int = 64
     root: np.ndarray | None = None
+    precision: Precision = "double"
 
     def evaluate(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The sums, (sums, n), and the explained variance, (n,), at points (n, features)."""
         sums, explained = np.zeros((len(self.weights), len(points))), np.zeros(len(points))
         dtype = self._weights.dtype
-        width = max(len(strip.points) for strip in self._strips)
-        room = np.empty((2, min(BATCH, len(points)) * width), dtype=dtype)
+        room = np.empty((2, min(BATCH, len(points)) * len(self._strips[0].points)), dtype)
         for start in range(0, len(points), BATCH):
             rows = slice(start, start + BATCH)
-            batch = _Batch(self.kernel, points[rows])
+            batch = _Batch(self.kernel, points[rows], dtype)
             for strip in self._strips:
                 if strip.reaches(batch):
                     covariances = strip.covariances(batch, room)
@@ -53,41 +55,54 @@ class Expansion:
         return sums, explained
 
     def _explain(self, covariances: np.ndarray, room: np.ndarray) -> np.ndarray:
-        """The triangular product in panels: it skips the zeros, and ``matmul`` frees the GIL."""
-        explained = np.zeros(len(covariances))
-        for panel in self._panels:
-            part = room[: len(covariances) * panel.shape[1]].reshape(len(covariances), -1)
-            np.matmul(covariances[:, : len(panel)], panel, out=part)
-            explained += np.vecdot(part, part)
-        return explained
+        """‖root · k‖² for each row k of ``covariances``, which is overwritten."""
+        rest: np.ndarray | float = 0.0
+        if self.precision == "mixed":
+            # A smooth kernel's covariances are a large constant plus small differences. Only the
+            # differences go through float32.
+            level, cross, own = self._level
+            rest = covariances @ cross - own
+            differences = room.view(np.float32)[: covariances.size].reshape(covariances.shape)
+            covariances = np.subtract(covariances, level, out=differences, casting="same_kind")
+        multiply_rows(self._root, covariances)
+        return np.vecdot(covariances, covariances) + rest
 
     @cached_property
     def _weights(self) -> np.ndarray:
-        return self.weights.astype(f"float{self.bits}")
+        return self.weights.astype(np.float32 if self.precision == "single" else np.float64)
 
     @cached_property
-    def _panels(self) -> list[np.ndarray]:
+    def _root(self) -> np.ndarray:
         assert self.root is not None
         # Entries this small would only make denormal numbers, which many processors are slow on.
-        root = np.where(np.abs(self.root) < 1e-18, 0, self.root).astype(self._weights.dtype)
-        starts = range(0, len(root), PANEL)
-        return [root[start : start + PANEL, : start + PANEL].T.copy() for start in starts]
+        root = np.where(np.abs(self.root) < 1e-18, 0, self.root)
+        return np.asfortranarray(root, np.float64 if self.precision == "double" else np.float32)
+
+    @cached_property
+    def _level(self) -> tuple[float, np.ndarray, float]:
+        """c, u and v such that ‖root · k‖² = ‖root · (k − c)‖² + u · k − v."""
+        assert self.root is not None
+        level = float(self.kernel.covariance(self.points[:32], self.points).mean())
+        image = level * self.root.sum(axis=1)
+        return level, 2 * image @ self.root, float(image @ image)
 
     @cached_property
     def _strips(self) -> list["_Strip"]:
         width = STRIP if self.root is None else len(self.points)
         parts = [slice(start, start + width) for start in range(0, len(self.points), width)]
-        return [_Strip(self.kernel, self.points[part], part) for part in parts]
+        return [_Strip(self.kernel, self.points[part], self._weights.dtype, part) for part in parts]
 
 
 class _Batch:
     """Points to predict at, with each term's view of them worked out once for all strips."""
 
-    def __init__(self, kernel: Kernel, points: np.ndarray, lift: Callable = lift_left) -> None:
+    def __init__(
+        self, kernel: Kernel, points: np.ndarray, dtype: np.dtype, lift: Callable = lift_left
+    ) -> None:
         self.kernel, self.points = kernel, points
         self.stretched = [term.stretch(points) for term in kernel.terms]
-        self.single = [
-            fused.split_places(each) if term.planar else lift(each).astype(np.float32)
+        self.operands = [
+            fused.split_places(each, dtype) if term.planar else lift(each).astype(dtype, copy=False)
             for term, each in zip(kernel.terms, self.stretched, strict=True)
         ]
         planar = all(term.planar for term in kernel.terms)
@@ -97,8 +112,8 @@ class _Batch:
 class _Strip(_Batch):
     """Some of the basis points."""
 
-    def __init__(self, kernel: Kernel, points: np.ndarray, columns: slice) -> None:
-        super().__init__(kernel, points, lift_right)
+    def __init__(self, kernel: Kernel, points: np.ndarray, dtype: np.dtype, columns: slice) -> None:
+        super().__init__(kernel, points, dtype, lift_right)
         self.columns = columns
 
     def reaches(self, batch: _Batch) -> bool:
@@ -107,29 +122,34 @@ class _Strip(_Batch):
             return True
         return any(
             np.linalg.norm(np.maximum(np.maximum(a[0] - b[1], b[0] - a[1]), 0))
-            < fused.NEGLIGIBLE * max(1, np.sqrt(term.nu / 2.5))
+            < fused.NEGLIGIBLE + 2 * term.nu
             for term, a, b in zip(self.kernel.terms, self.boxes, batch.boxes, strict=True)
         )
 
     def covariances(self, batch: _Batch, room: np.ndarray) -> np.ndarray:
         """(batch, strip) covariances in the first row of ``room``. The second is scratch."""
-        if room.dtype == np.float64:
-            return self.kernel.covariance(batch.points, self.points)
         shape = (len(batch.points), len(self.points))
-        total, squares = (row[: shape[0] * shape[1]].reshape(shape) for row in room)
-        total.fill(0)
+        total, scratch = (row[: shape[0] * shape[1]].reshape(shape) for row in room)
         for i, term in enumerate(self.kernel.terms):
-            if term.nu not in CLOSED_FORMS:
-                total += term.covariance(batch.points, self.points)
-            elif term.planar:
-                fused.add_from_plane(batch.single[i], self.single[i], _polynomial(term), total)
+            if term.nu in CLOSED_FORMS and term.planar:
+                if i == 0:
+                    total.fill(0)
+                constants = fused.constants(term.variance, term.nu, room.dtype)
+                fused.add_from_plane(batch.operands[i], self.operands[i], *constants, total)
+            elif i == 0:
+                self._write(i, batch, total)
             else:
-                np.matmul(batch.single[i], self.single[i].T, out=squares)
-                limits = batch.single[i][:, -2] * np.float32(_CLOSE)
-                fused.refine_close(batch.stretched[i], self.stretched[i], limits, squares)
-                fused.add_from_squares(squares.ravel(), _polynomial(term), total.ravel())
+                total += self._write(i, batch, scratch)
         return total
 
-
-def _polynomial(term: Term) -> np.ndarray:
-    return (term.variance * np.array([1, *CLOSED_FORMS[term.nu]])).astype(np.float32)
+    def _write(self, i: int, batch: _Batch, out: np.ndarray) -> np.ndarray:
+        """Put the covariances of term i in ``out``."""
+        term = self.kernel.terms[i]
+        if term.nu not in CLOSED_FORMS:
+            out[:] = term.covariance(batch.points, self.points)
+            return out
+        np.matmul(batch.operands[i], self.operands[i].T, out=out)
+        limits = batch.operands[i][:, -2] * (_CLOSE * np.finfo(out.dtype).eps)
+        fused.refine_close(batch.stretched[i], self.stretched[i], limits, out)
+        fused.from_squares(out.ravel(), *fused.constants(term.variance, term.nu, out.dtype))
+        return out

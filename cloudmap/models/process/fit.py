@@ -105,14 +105,18 @@ def _relevance(tuned: Tuned, seen: Observations) -> np.ndarray:
 
 
 def _fastest_safe(predictor: ProcessPredictor, X: np.ndarray) -> ProcessPredictor:
-    """The float32 predictor, unless the process is so nearly noiseless that rounding would show."""
+    """The least precision at which rounding does not show. Nearly noiseless data need more."""
     if len(X) <= _FEW:
         return predictor
     rows = X[:: -(-len(X) // 48)]
     beside = rows.copy()
     numeric = predictor.features.numeric
     beside[:, numeric] += 0.05 * (np.roll(rows, 1, axis=0) - rows)[:, numeric]
-    trial, single = np.vstack([rows, beside]), predictor.with_bits(32)
-    fast, exact = single.predict(trial), predictor.predict(trial)
-    error = np.maximum(np.abs(fast.centre - exact.centre), np.abs(fast.width - exact.width))
-    return predictor.with_bits(32 if (error < _SINGLE_TOLERANCE * exact.width).all() else 64)
+    trial = np.vstack([rows, beside])
+    exact = predictor.predict(trial)
+    for precision in ("single", "mixed"):
+        fast = predictor.with_precision(precision).predict(trial)
+        error = np.maximum(np.abs(fast.centre - exact.centre), np.abs(fast.width - exact.width))
+        if (error < _SINGLE_TOLERANCE * exact.width).all():
+            return predictor.with_precision(precision)
+    return predictor.with_precision("double")

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -19,7 +20,7 @@ class Term:
     nu: float
     rates: np.ndarray
 
-    @property
+    @cached_property
     def active(self) -> np.ndarray:
         """The indices of the features that the term depends on."""
         return np.flatnonzero(self.rates)

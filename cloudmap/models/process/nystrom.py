@@ -119,7 +119,8 @@ def _join_blocks(
 
     def multiply(weights: np.ndarray) -> np.ndarray:
         result = solver.loadings @ (weights @ solver.loadings) + (noise + seen.known) * weights
-        result[order] += Expansion(terms, places, weights[None, order], 32).evaluate(places)[0][0]
+        nearby = Expansion(terms, places, weights[None, order], precision="single")
+        result[order] += nearby.evaluate(places)[0][0]
         return result
 
     shape = (len(order), len(order))

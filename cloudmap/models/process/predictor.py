@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass, fields, replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
 from cloudmap.errors import InputError
 from cloudmap.models.process.calibration import Calibration
 from cloudmap.models.process.distribution import WarpedNormal
-from cloudmap.models.process.expansion import Expansion
+from cloudmap.models.process.expansion import Expansion, Precision
 from cloudmap.models.process.features import Features
 from cloudmap.models.process.kernel import Kernel, Term
 from cloudmap.models.transforms import Transform
@@ -57,9 +57,11 @@ class ProcessPredictor:
         width, latent = stretch * np.sqrt(latent + self.noise), stretch * np.sqrt(latent)
         return WarpedNormal(sums[0], width, latent, calibration.shape, self.transform)
 
-    def with_bits(self, bits: int) -> Self:
-        """The same model, predicting in float32 or in float64."""
-        return replace(self, expansions=tuple(replace(e, bits=bits) for e in self.expansions))
+    def with_precision(self, precision: Precision) -> Self:
+        """The same model, predicting in another precision."""
+        return replace(
+            self, expansions=tuple(replace(e, precision=precision) for e in self.expansions)
+        )
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Plain arrays. They hold the samples' coordinates, and are as confidential as those."""
@@ -69,6 +71,7 @@ class ProcessPredictor:
             "transform": name,
             "transform_numbers": numbers,
             "noise": self.noise,
+            "precision": self.expansions[0].precision,
             "relevance": self.relevance,
             "expansions": len(self.expansions),
             **vars(self.features),
@@ -79,7 +82,6 @@ class ProcessPredictor:
                 f"terms_{i}": [[term.variance, term.nu, *term.rates] for term in each.kernel.terms],
                 f"points_{i}": each.points,
                 f"weights_{i}": each.weights,
-                f"bits_{i}": each.bits,
             }
             if each.root is not None:
                 arrays[f"root_{i}"] = each.root
@@ -98,8 +100,8 @@ class ProcessPredictor:
                 Kernel(tuple(Term(float(t[0]), float(t[1]), t[2:]) for t in arrays[f"terms_{i}"])),
                 arrays[f"points_{i}"],
                 arrays[f"weights_{i}"],
-                int(arrays[f"bits_{i}"]),
                 arrays.get(f"root_{i}"),
+                cast(Precision, str(arrays["precision"])),
             )
             for i in range(int(arrays["expansions"]))
         )

@@ -52,8 +52,13 @@ class Prior:
         return Kernel(tuple(terms)), float(values[-1]) + NOISE_FLOOR
 
     def loosened(self, factor: float) -> "Prior":
-        """The same prior with every sd multiplied by a factor."""
-        return replace(self, effects=factor * self.effects)
+        """The same prior with the sds of the rates and the noise multiplied by a factor.
+
+        The terms' variances keep theirs: a huge variance at a huge length scale predicts no better,
+        and needs float64.
+        """
+        factors = [[1.0] + [factor] * len(shape.active) for shape in self.shapes] + [[factor]]
+        return replace(self, effects=np.concatenate(factors)[:, None] * self.effects)
 
 
 def make_prior(training: Training, owners: np.ndarray, form: str, nu: float) -> Prior:

@@ -82,7 +82,7 @@ def tune(training: Training, settings: ProcessSettings) -> Tuned:
 
 # Soil in the field is rough, and a smoother kernel loses on new sites even where its likelihood is
 # a little better. So that is tried only if most variance is explained, and must win by a margin.
-_PREDICTABLE, _MARGIN = 0.1, 0.04
+_PREDICTABLE, _MARGIN = -0.05, 0.08
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class _Form:
     nu: float
     ranked: bool = False
     looseness: float = 1.0
-    steps: int = 20
+    steps: int = 15
 
 
 def _try_smooth(
