@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from cloudmap.errors import LostResultError
 from cloudmap.grid import Grid, Tiling, Window
+from cloudmap.store.blocks import decompress_rows
 from cloudmap.store.folder import Folder
 
 _BLOSC = {"cname": "lz4", "clevel": 5, "shuffle": "shuffle", "typesize": 4, "blocksize": 0}
@@ -73,9 +74,9 @@ class Cube:
             for (slot, index, tile), content in zip(batch, stored, strict=True):
                 part = tile.overlap(window)
                 if part == window and window.shape == chunk.shape:
-                    self._decode(content, index, tile, out[slot])
+                    self._decode(content, index, tile, part, out[slot])
                 else:
-                    self._decode(content, index, tile, chunk)
+                    self._decode(content, index, tile, part, chunk)
                     out[slot][part.within(window)] = chunk[part.within(tile)]
         return out
 
@@ -112,7 +113,10 @@ class Cube:
             CRC32C().encode(blosc.compress(chunk, b"lz4", _BLOSC["clevel"], blosc.SHUFFLE))
         )
 
-    def _decode(self, content: bytes | None, index: int, tile: Window, out: NDArray) -> None:
+    def _decode(
+        self, content: bytes | None, index: int, tile: Window, part: Window, out: NDArray
+    ) -> None:
+        """Fill at least ``part`` of a tile's chunk."""
         if content is None:
             (valid,) = self._counts([tile])
             if valid is None or valid[index]:
@@ -120,7 +124,7 @@ class Cube:
             out.fill(np.nan)
             return
         try:
-            blosc.decompress(CRC32C().decode(content), out)
+            decompress_rows(memoryview(CRC32C().decode(content)), part.within(tile)[0], out)
         except (RuntimeError, ValueError):
             self._lost(index, tile, "is damaged")
 
