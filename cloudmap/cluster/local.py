@@ -10,18 +10,34 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import distributed
 
+from cloudmap.cluster.lifetime import Lifetime
+from cloudmap.job.cluster import ClusterSection
+
 MOST_RESTARTS = 20
-_ONE_THREAD = dict.fromkeys(
+MOST_CRASHES = 3
+"""Of the restarts, how many may follow an error of the worker's own rather than a signal."""
+ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
 
 
+def connect(settings: ClusterSection, lifetime: Lifetime) -> distributed.Client:
+    stack = contextlib.ExitStack()
+    return lifetime.hold(
+        lambda: stack.enter_context(local_client(settings.size, lifetime.fail)),
+        lambda _: stack.close(),
+    )
+
+
 @contextlib.contextmanager
-def local_client(workers: int) -> Iterator[distributed.Client]:
+def local_client(
+    workers: int, failed: Callable[[str], None] | None = None
+) -> Iterator[distributed.Client]:
+    """``failed`` hears why workers are no longer restarted. By default the client then closes."""
     scheduler = distributed.LocalCluster(
         n_workers=0,
         host="127.0.0.1",
@@ -37,15 +53,17 @@ def local_client(workers: int) -> Iterator[distributed.Client]:
         contextlib.ExitStack() as stack,
     ):
         for _ in range(workers):
-            stack.enter_context(_Supervised(scheduler.scheduler_address, client))
+            stack.enter_context(
+                _Supervised(scheduler.scheduler_address, failed or (lambda _: client.close()))
+            )
         yield client
 
 
 class _Supervised:
     """A worker process that is started again if it dies, as when the system runs out of memory."""
 
-    def __init__(self, address: str, client: distributed.Client) -> None:
-        self._address, self._client = address, client
+    def __init__(self, address: str, failed: Callable[[str], None]) -> None:
+        self._address, self._failed = address, failed
         self._lock, self._wanted = threading.Lock(), True
         self._process = self._start()
 
@@ -62,18 +80,30 @@ class _Supervised:
         # Its own session keeps Ctrl-C from reaching it; it ends when our end of its input closes.
         return subprocess.Popen(
             [sys.executable, "-P", "-m", "cloudmap.cluster.worker", self._address],
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             start_new_session=True,
         )
 
     def _watch(self) -> None:
+        crashes = 0
         for _ in range(MOST_RESTARTS):
             with self._process:  # closes its pipe once it has ended
-                self._process.wait()
+                crashes += self._process.wait() >= 0
             with self._lock:
                 if not self._wanted:
                     return
-                self._process = self._start()
-        self._client.close()  # ends the waiting, which would otherwise last for ever
+                if crashes == MOST_CRASHES:
+                    return self._failed(
+                        f"A local worker cannot start or keeps failing (exit status "
+                        f"{self._process.returncode}). Its own error is printed above."
+                    )
+                try:
+                    self._process = self._start()
+                except OSError as error:
+                    return self._failed(f"A local worker cannot be started again ({error}).")
+        self._failed(
+            f"A local worker was killed {MOST_RESTARTS} times, most likely for want of memory. "
+            "Lower grid.tile or cluster.workers."
+        )

@@ -1,36 +1,53 @@
-"""The engine on a dask.distributed cluster."""
+"""The engine on a dask.distributed cluster.
+
+Dask is given only bytes and functions of the standard library. So a scheduler needs no cloudmap,
+prints no signed URL, and a worker with other versions fails a task instead of dying on it.
+"""
 
 import itertools
+import operator
+import pickle
+import threading
 import uuid
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from concurrent.futures import CancelledError
+from functools import partial
 from typing import Any
 
+import cloudpickle
 import distributed
+from dask.task_spec import Task
 
 from cloudmap.covariates.engine import Item, Result
+from cloudmap.covariates.retries import persist
 
 IN_FLIGHT = 2048
 """Tasks that one call keeps on the scheduler, so that its memory does not grow with the map."""
+INLINE_BYTES = 1 << 20
+"""The most that one call spends on sending a copy of its function with each item."""
 
 
-@dataclass(frozen=True, repr=False)
-class _Call:
-    """Opaque to Dask, which would search a bare item for keys and print it in a worker's log."""
-
-    task: Callable[[Any], Any]
-    item: object
-
-    def __call__(self) -> Any:
-        return self.task(self.item)
+def _run(admit: Callable[[], None] | None, item: bytes, task: bytes) -> Any:
+    if admit:
+        admit()
+    return persist(lambda: pickle.loads(task)(pickle.loads(item)))
 
 
-@dataclass(frozen=True)
 class Workers:
-    """``finished`` hears the label of each task that ends."""
+    """``finished`` hears the label of each task that ends.
 
-    client: distributed.Client
-    finished: Callable[[str], None] = lambda label: None
+    ``admit`` runs on the worker before each task is unpacked, and raises if the worker is unfit.
+    """
+
+    def __init__(
+        self,
+        client: distributed.Client,
+        finished: Callable[[str], None] = lambda label: None,
+        admit: Callable[[], None] | None = None,
+    ) -> None:
+        self._client, self._finished, self._admit = client, finished, admit
+        self._lock, self._stopped = threading.Lock(), False
+        self._live: set[distributed.Future] = set()
 
     def map(
         self, label: str, task: Callable[[Item], Result], items: Sequence[Item]
@@ -38,21 +55,58 @@ class Workers:
         positions: dict[distributed.Future, int] = {}
         results: list[Any] = [None] * len(items)
         waiting = enumerate(items)
-        running = distributed.as_completed(loop=self.client.loop)
+        running = distributed.as_completed(loop=self._client.loop)
+        function = self._share(cloudpickle.dumps(task), len(items))
 
         def submit(count: int) -> None:
             for position, item in itertools.islice(waiting, count):
-                future = self.client.submit(_Call(task, item), key=f"{label}-{uuid.uuid4().hex}")
+                future = self._submit(label, item, function)
                 positions[future] = position
                 running.add(future)
 
         try:
             submit(IN_FLIGHT)
             for future in running:
-                results[positions.pop(future)] = future.result()
-                self.finished(label)
+                results[positions[future]] = future.result()
+                with self._lock:
+                    self._live.discard(future)
+                del positions[future]
+                self._finished(label)
                 submit(1)
         finally:
-            if positions:
-                self.client.cancel(list(positions))
+            self._cancel(set(positions))
         return results
+
+    def stop(self) -> None:
+        """Cancel the tasks of every thread's call, and take no more."""
+        with self._lock:
+            self._stopped, live = True, set(self._live)
+        self._cancel(live)
+
+    def _share(self, function: bytes, uses: int) -> bytes | distributed.Future:
+        """A large function travels once, as a task: unlike scattered data, it outlives its worker."""
+        if uses < 2 or len(function) * uses <= INLINE_BYTES:
+            return function
+        return self._client.submit(bytes, function, key=f"function-{uuid.uuid4().hex}")
+
+    def _submit(
+        self, label: str, item: object, function: bytes | distributed.Future
+    ) -> distributed.Future:
+        call = pickle.dumps(partial(_run, self._admit, cloudpickle.dumps(item)))
+        with self._lock:
+            if self._stopped:
+                raise CancelledError
+            future = self._client.submit(
+                operator.call,
+                Task(None, pickle.loads, call),
+                function,
+                key=f"{label}-{uuid.uuid4().hex}",
+            )
+            self._live.add(future)
+        return future
+
+    def _cancel(self, futures: set[distributed.Future]) -> None:
+        with self._lock:
+            self._live -= futures
+        if futures and self._client.status == "running":
+            self._client.cancel(list(futures))
