@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import signal
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -19,29 +20,31 @@ def show(result: Any, as_json: bool, describe: Callable[[Any], str]) -> None:
     print(json.dumps(dataclasses.asdict(result)) if as_json else describe(result))
 
 
+def _print_error(message: str) -> None:
+    print(message if message.startswith("Traceback") else f"Error: {message}", file=sys.stderr)
+
+
 @contextlib.contextmanager
-def failures(as_json: bool) -> Iterator[None]:
+def failures(as_json: bool, log: Callable[[str], None] = _print_error) -> Iterator[None]:
+    """Turn an error into a message. SIGTERM stops a command as cleanly as Ctrl-C does."""
+
+    def fail(message: str, status: int = OTHER_FAULT) -> NoReturn:
+        log(redact(message))
+        if as_json:
+            print(json.dumps({"error": redact(message), "status": status}))
+        raise typer.Exit(status)
+
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield
-    except InputError as error:
-        _fail(str(error), INPUT_FAULT, as_json)
     except CloudmapError as error:
-        _fail(str(error), OTHER_FAULT, as_json)
+        fail(str(error), INPUT_FAULT if isinstance(error, InputError) else OTHER_FAULT)
     except KeyboardInterrupt:
-        _fail("Stopped. Finished work is kept: run again to resume.", OTHER_FAULT, as_json)
+        fail("Stopped. Finished work is kept: run again to resume.")
     except OSError as error:
-        _fail(
-            f"{error}. Finished work is kept: once that is mended, run again to resume.",
-            OTHER_FAULT,
-            as_json,
-        )
+        fail(f"{error}. Finished work is kept: once that is mended, run again to resume.")
     except Exception as error:
-        print(redact(traceback.format_exc()), file=sys.stderr)
-        _fail(f"{type(error).__name__}: {error}", OTHER_FAULT, as_json)
-
-
-def _fail(message: str, status: int, as_json: bool) -> NoReturn:
-    print(f"Error: {redact(message)}", file=sys.stderr)
-    if as_json:
-        print(json.dumps({"error": redact(message), "status": status}))
-    raise typer.Exit(status)
+        log(redact(traceback.format_exc()))
+        fail(f"{type(error).__name__}: {error}")
+    finally:
+        signal.signal(signal.SIGTERM, before)

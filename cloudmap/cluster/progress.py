@@ -1,84 +1,124 @@
-"""Progress on standard error: bars with the time left in a terminal, and plain lines in a log."""
+"""Progress on standard error: bars with the time left, plain lines in a log, or lines of JSON."""
 
+import datetime
+import json
+import sys
 import threading
 import time
+from dataclasses import dataclass, field
+from typing import Self
 
 import rich.console
 import rich.progress
 
+from cloudmap.errors import redact
+
 LINE_EVERY = 15.0
-"""Seconds between the lines of one stage where no terminal shows bars."""
+"""Seconds between lines where no terminal shows bars."""
+
+
+@dataclass
+class Count:
+    done: int = 0
+    known: int = 0
+    start: float = field(default_factory=time.monotonic)
+
+    @property
+    def seconds_left(self) -> float:
+        return (time.monotonic() - self.start) * (self.known - self.done) / max(self.done, 1)
 
 
 class Progress:
     """Counts tasks by label. Any thread may call it. This base class shows nothing."""
 
-    def __enter__(self) -> "Progress":
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._counts: dict[str, Count] = {}
+        self._last_line = time.monotonic()
+
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         pass
 
     def expect(self, label: str, tasks: int) -> None:
-        pass
+        with self._lock:
+            self._counts.setdefault(label, Count()).known += tasks
+            self._changed(label, self._counts[label])
 
     def advance(self, label: str) -> None:
-        pass
+        with self._lock:
+            self._counts[label].done += 1
+            self._changed(label, self._counts[label])
 
-    def note(self, text: str) -> None:
-        pass
+    def counts(self) -> dict[str, list[int]]:
+        with self._lock:
+            return {label: [count.done, count.known] for label, count in self._counts.items()}
+
+    def note(self, text: str, **facts: object) -> None:
+        """Tell the user something. ``facts`` say the same to a program."""
+
+    def _changed(self, label: str, count: Count) -> None:
+        if 0 < count.done < count.known and time.monotonic() - self._last_line > LINE_EVERY:
+            self._last_line, left = time.monotonic(), round(count.seconds_left)
+            text = f"{label}: {count.done:,} of {count.known:,} tasks, about {left:,} s left"
+            self.note(text, stage=label, done=count.done, tasks=count.known, seconds_left=left)
 
 
 class Bars(Progress):
     def __init__(self) -> None:
+        super().__init__()
         self._console = rich.console.Console(
             stderr=True, markup=False, highlight=False, soft_wrap=True
         )
         self._live = self._console.is_terminal or self._console.is_jupyter
+        self._ids: dict[str, rich.progress.TaskID] = {}
         self._bars = rich.progress.Progress(
             rich.progress.TextColumn("{task.description:<8}", markup=False),
             rich.progress.BarColumn(),
             rich.progress.MofNCompleteColumn(),
-            rich.progress.TimeElapsedColumn(),
-            rich.progress.TimeRemainingColumn(),
-            rich.progress.TextColumn("left"),
+            rich.progress.TextColumn("{task.fields[left]}"),
             console=self._console,
-            disable=not self._live,
-            speed_estimate_period=3600,
             refresh_per_second=4,
             redirect_stdout=False,
+            transient=True,
         )
-        self._lock = threading.Lock()
-        self._tasks: dict[str, rich.progress.Task] = {}
-        self._last_line = time.monotonic()
 
-    def __enter__(self) -> "Bars":
-        self._bars.start()
+    def __enter__(self) -> Self:
+        if self._live:
+            self._bars.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         if self._live:
             self._bars.stop()
 
-    def expect(self, label: str, tasks: int) -> None:
-        with self._lock:
-            if label not in self._tasks:
-                self._bars.add_task(label, total=0)
-                self._tasks[label] = self._bars.tasks[-1]
-            task = self._tasks[label]
-            self._bars.update(task.id, total=(task.total or 0) + tasks)
+    def note(self, text: str, **facts: object) -> None:
+        self._console.print(redact(text))
 
-    def advance(self, label: str) -> None:
-        with self._lock:
-            task = self._tasks[label]
-            self._bars.advance(task.id)
-            if self._live or task.finished or time.monotonic() - self._last_line < LINE_EVERY:
-                return
-            self._last_line = time.monotonic()
-            left = (task.elapsed or 0) * (task.remaining or 0) / task.completed
-            self.note(
-                f"{label}: {task.completed:.0f} of {task.total:.0f} tasks, about {left:.0f} s left"
-            )
+    def _changed(self, label: str, count: Count) -> None:
+        if not self._live:
+            return super()._changed(label, count)
+        if label not in self._ids:
+            self._ids[label] = self._bars.add_task(label, left="")
+        left = f"{datetime.timedelta(seconds=round(count.seconds_left))} left" if count.done else ""
+        self._bars.update(
+            self._ids[label],
+            total=count.known,
+            completed=count.done,
+            left=left,
+            visible=count.done < count.known,
+        )
 
-    def note(self, text: str) -> None:
-        self._console.print(text)
+
+class JsonLines(Progress):
+    def note(self, text: str, **facts: object) -> None:
+        log_json("info", text, **facts)
+
+
+def log_json(level: str, message: str, **facts: object) -> None:
+    now = datetime.datetime.now(datetime.UTC).isoformat(timespec="milliseconds")
+    sys.stderr.write(
+        json.dumps({"time": now, "level": level, "message": redact(message), **facts}) + "\n"
+    )

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,10 +34,18 @@ class Layer:
 
 @dataclass(frozen=True)
 class Workspace:
-    """The job's tiled grid, and the folder that holds results by key."""
+    """The job's tiled grid, and the folder that holds results by key.
+
+    ``addressed`` collects every result asked for, so that a clean-up knows what a run uses.
+    """
 
     tiling: Tiling
     cache: Folder
+    addressed: set[str] = field(default_factory=set, compare=False, repr=False)
+
+    def folder(self, stage: str, key: str) -> Folder:
+        self.addressed.add(f"{stage}/{key}")
+        return self.cache / stage / key
 
     @property
     def grid(self) -> Grid:
@@ -53,11 +61,13 @@ class Workspace:
         """
         tiling = tiling or self.tiling
         key = fingerprint(recipe, tiling, list(names))
-        return Cube(self.cache / stage / key, tiling, tuple(names))
+        return Cube(self.folder(stage, key), tiling, tuple(names))
 
     def stored(self, stage: str, *recipe: object) -> Stored:
         """The address of a small result."""
-        return Stored(self.cache / stage, fingerprint(*recipe))
+        key = fingerprint(*recipe)
+        self.folder(stage, key)
+        return Stored(self.cache / stage, key)
 
 
 class Covariate(ABC):

@@ -16,6 +16,7 @@ from cloudmap.job.covariates import AnyCovariate
 from cloudmap.job.grid import GridSection
 from cloudmap.job.model import ModelSection
 from cloudmap.job.properties import DerivedSection, PropertySection
+from cloudmap.job.publish import MapsSection, PublishSection
 from cloudmap.job.samples import SamplesSection
 from cloudmap.job.scales import ScalesSection
 from cloudmap.job.section import Location, Section
@@ -36,12 +37,6 @@ def file_name(name: str) -> str:
     return re.sub(r"[^\w-]", "_", name)
 
 
-class MapsSection(Section):
-    quantiles: tuple[Annotated[float, Field(ge=0.001, le=0.999)], ...] = Field(
-        (0.05, 0.5, 0.95), max_length=20, description="The quantiles to map."
-    )
-
-
 class Job(Section):
     """A checked job file, with every path made absolute. It has opened no input yet."""
 
@@ -59,6 +54,7 @@ class Job(Section):
     validation: ValidationSection = ValidationSection()
     scales: ScalesSection = ScalesSection()
     maps: MapsSection = MapsSection()
+    publish: PublishSection = PublishSection()
     cluster: ClusterSection = ClusterSection()
 
     @classmethod
@@ -107,6 +103,12 @@ class Job(Section):
             if name not in self.properties:
                 raise ValueError(
                     f"{key}: {name!r} is not a property. {suggest(name, self.properties)}"
+                )
+        gated = self.publish.min_explained_variance
+        for name in gated if isinstance(gated, dict) and self.properties else ():
+            if name not in (mapped := [*self.properties, *self.derived]):
+                raise ValueError(
+                    f"publish.min_explained_variance: {name!r} is not mapped. {suggest(name, mapped)}"
                 )
         if len({part for _, part in parts}) < len(parts):
             raise ValueError(

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from cloudmap.job.section import Section
+from cloudmap.job.section import Location, Section
 from cloudmap.models.forest.settings import ForestSettings
 from cloudmap.models.learner import Kind, Learner
 from cloudmap.models.process.settings import KernelForm, ProcessSettings
@@ -37,6 +37,10 @@ class ModelSection(Section):
         ForestSettings.node_size, ge=1, description="The forest splits only larger nodes."
     )
     tune: bool = Field(False, description="Choose mtry and node_size by out-of-bag error.")
+    stored: Location | None = Field(
+        None,
+        description="An output or run whose models predict here, in place of [samples] and a fit.",
+    )
     seed: int = Field(0, ge=0, lt=2**31, description="Of every random choice in a fit.")
 
     @model_validator(mode="after")

@@ -1,7 +1,7 @@
 """A kind of model with its settings, and the stored form of a fitted one."""
 
 import importlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,11 +11,11 @@ from cloudmap.errors import InputError
 from cloudmap.models.forest.settings import ForestSettings
 from cloudmap.models.predictor import Predictor
 from cloudmap.models.process.settings import ProcessSettings
-from cloudmap.models.training import Training
+from cloudmap.models.training import Column, Training
 
 Kind = Literal["gp", "forest", "ensemble"]
 
-VERSION = 1
+VERSION = 2
 """Of the fitting. It is part of every fit's key, so raise it when results change."""
 FORMAT = 1
 """Of the stored arrays. Every later release must open this one."""
@@ -55,6 +55,15 @@ class Learner:
             "model_kind": np.array(self.kind),
             **predictor.to_arrays(),
         }
+
+
+def summarise(predictor: Predictor, columns: Sequence[Column]) -> dict[str, object]:
+    """What a reader would want to know of a fitted model, as JSON values."""
+    transform = getattr(getattr(predictor, "process", predictor), "transform", None)
+    return {
+        "transform": transform.name if transform else "none",
+        "covariates": [columns[i].name for i in predictor.columns],
+    }
 
 
 def unpack(arrays: Mapping[str, np.ndarray]) -> Predictor:

@@ -13,6 +13,7 @@ from cloudmap.pipeline.designs import own_folds
 from cloudmap.pipeline.output import check_output
 from cloudmap.pipeline.plan import Plan, make_plan
 from cloudmap.pipeline.products import Product, plan_products
+from cloudmap.pipeline.reuse import check_compatible
 from cloudmap.projection import crs_label
 from cloudmap.samples.observations import Observations, Survey
 from cloudmap.sources import gdal
@@ -63,16 +64,25 @@ class Check:
     seconds: float
 
 
+def checked_plan(job: Job) -> Plan:
+    """A job's plan, once nothing that shows without reading pixels stands in the way of a run."""
+    check_output(Folder(job.output))
+    plan = make_plan(job)
+    if plan.stored_run:
+        check_compatible(plan, plan.stored_run)
+    if plan.survey and job.validation.column:
+        for target in plan.survey.observations:
+            sites = target.kept()["site"]
+            own_folds(job.validation, plan.survey.sites, sites[~plan.survey.sites.holdout[sites]])
+    return plan
+
+
 def check(job: Job | str | os.PathLike[str]) -> Check:
     """Raise InputError for any fault that shows without reading pixels, or else return the plan."""
     job = job if isinstance(job, Job) else Job.load(job)
-    check_output(Folder(job.output))
-    plan = make_plan(job)
+    plan = checked_plan(job)
     grid, tiling, survey = plan.workspace.grid, plan.workspace.tiling, plan.survey
     products = plan_products(job, survey) if survey else []
-    if survey and job.validation.column:
-        for target in survey.observations:
-            own_folds(job.validation, survey.sites, target.kept()["site"])
     tiles = [tile.size for tile in tiling.tiles()]
     maps = sum(len(output.statistics.names) for product in products for output in product.outputs)
     stored = sum(

@@ -18,6 +18,11 @@ class Clock:
         self.stages: Times = {}
         self._until = until
 
+    def planned(self) -> None:
+        """Count the time so far as planning."""
+        seconds = (datetime.datetime.now(datetime.UTC) - self.started).total_seconds()
+        self.stages["plan"] = {"seconds": round(seconds, 3), "tasks": 0}
+
     def reaches(self, stage: str) -> bool:
         return STAGES.index(stage) <= STAGES.index(self._until)
 
@@ -36,7 +41,7 @@ class Clock:
             yield so_far
         finally:
             self.stages = so_far()
-        if tasks := self.stages[name]["tasks"]:
-            session.progress.note(
-                f"{name}: {tasks:,} task{'s' * (tasks > 1)} in {self.stages[name]['seconds']:.1f} s"
-            )
+        took = self.stages[name]
+        if tasks := took["tasks"]:
+            text = f"{name}: {tasks:,} task{'s' * (tasks > 1)} in {took['seconds']:.1f} s"
+            session.progress.note(text, stage=name, **took)

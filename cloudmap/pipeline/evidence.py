@@ -2,13 +2,18 @@
 
 import json
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
+from cloudmap.covariates.stack import NO_CLASS
 from cloudmap.models.training import Column
+from cloudmap.pipeline.coverage import Coverage
 from cloudmap.pipeline.fit import Fitted, Fold
+from cloudmap.pipeline.plan import Plan
 from cloudmap.pipeline.products import Output, Target
 from cloudmap.pipeline.sample import Sampled
 from cloudmap.pipeline.statistics import quantile_name
@@ -18,26 +23,26 @@ from cloudmap.samples.sites import Sites
 from cloudmap.store.tables import to_csv
 from cloudmap.validation.metrics import HeldOut, score
 
+METRICS = "metrics.json"
 Validated = Mapping[Output, Sequence[Fold]]
 
 
 def evidence(
-    sampled: Sampled,
-    columns: Sequence[Column],
-    fitted: Mapping[Target, Fitted],
-    validated: Validated,
+    plan: Plan, sampled: Sampled, fitted: Mapping[Target, Fitted], validated: Validated
 ) -> dict[str, bytes]:
-    ledger = sampled.survey.ledger()
+    ledger, columns = sampled.survey.ledger(), plan.stack.columns
     metrics = {
         "scores": list(_scores(validated)),
+        "model": [_model(plan, target, own) for target, own in fitted.items()],
         "importance": [_importance(target, own, columns) for target, own in fitted.items()],
-        "coverage": _coverage(sampled),
+        "residuals_by_class": list(_by_class(plan, sampled, validated)),
+        "coverage": coverage_facts(sampled.coverage, sampled.lost_sites),
         "samples": dict(sorted(Counter(entry.status for entry in ledger).items())),
     }
     return {
         "cv.csv": _held_out_table(validated, sampled.survey.sites),
         "samples.csv": to_csv(Entry._fields, ledger),
-        "metrics.json": json.dumps(_finite(metrics), indent=1).encode(),
+        METRICS: json.dumps(_finite(metrics), indent=1).encode(),
     }
 
 
@@ -78,20 +83,51 @@ def _held_out_table(validated: Validated, sites: Sites) -> bytes:
     return to_csv([*header, *map(quantile_name, levels)], body)
 
 
-def _scores(validated: Validated) -> Iterator[dict[str, Any]]:
+def _by_design(validated: Validated) -> Iterator[tuple[Output, dict[str, str], list[Fold]]]:
     for output, folds in validated.items():
-        by_design = defaultdict(list)
-        for fold in folds:
-            by_design[fold.design.name].append(fold)
-        for design, own in by_design.items():
-            yield {
-                "property": output.name,
-                "depth": _label(output.depth),
-                "design": design,
-                "unit": output.unit,
-                **_pooled([fold.held for fold in own]),
-                "mean_only": _pooled([fold.baseline for fold in own]),
-            }
+        for design in dict.fromkeys(fold.design.name for fold in folds):
+            names = {"property": output.name, "depth": _label(output.depth), "design": design}
+            yield output, names, [fold for fold in folds if fold.design.name == design]
+
+
+def _scores(validated: Validated) -> Iterator[dict[str, Any]]:
+    for output, names, folds in _by_design(validated):
+        scores = _pooled([fold.held for fold in folds]) | {
+            "mean_only": _pooled([f.baseline for f in folds])
+        }
+        exact = np.concatenate([fold.exact for fold in folds])
+        if exact.any() and not exact.all():
+            scores["measured_only"] = _pooled([fold.held.take(fold.exact) for fold in folds])
+        yield names | {"unit": output.unit} | scores
+
+
+def _by_class(plan: Plan, sampled: Sampled, validated: Validated) -> Iterator[dict[str, Any]]:
+    for _, names, folds in _by_design(validated):
+        errors = np.concatenate([fold.held.mean - fold.held.observed for fold in folds])
+        sites = np.concatenate([fold.sites for fold in folds])
+        for i, layer in enumerate(plan.stack.layers):
+            legend = dict(layer.legend) | {int(NO_CLASS): "no class"}
+            for code in (
+                np.unique(sampled.X[sites, i]).astype(int).tolist() if layer.categorical else ()
+            ):
+                own = errors[sampled.X[sites, i] == code]
+                found = {
+                    "n": len(own),
+                    "bias": float(own.mean()),
+                    "rmse": float(np.sqrt(np.mean(own**2))),
+                }
+                yield (
+                    names | {"covariate": layer.name, "class": legend.get(code, str(code))} | found
+                )
+
+
+def _model(plan: Plan, target: Target, fitted: Fitted) -> dict[str, Any]:
+    return {
+        "property": target.observations.property,
+        "depth": _label(target.observations.depth),
+        "kind": plan.job.model.kind,
+        **fitted.summary,
+    }
 
 
 def _pooled(parts: Sequence[HeldOut]) -> dict[str, Any]:
@@ -118,15 +154,14 @@ def _importance(target: Target, fitted: Fitted, columns: Sequence[Column]) -> di
     }
 
 
-def _coverage(sampled: Sampled) -> dict[str, Any]:
-    coverage = sampled.coverage
+def coverage_facts(coverage: Coverage, lost_sites: Mapping[str, int]) -> dict[str, Any]:
     km2 = coverage.cube.grid.dx * coverage.cube.grid.dy / 1e6
     return {
         "area_cells": coverage.area_cells,
         "mapped_cells": coverage.mapped_cells,
         "mapped_km2": coverage.mapped_cells * km2,
         "lost": {
-            name: {"cells": cells, "km2": cells * km2, "sites": sampled.lost_sites[name]}
+            name: {"cells": cells, "km2": cells * km2, "sites": lost_sites.get(name, 0)}
             for name, cells in coverage.lost_cells.items()
         },
     }

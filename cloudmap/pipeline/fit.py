@@ -1,7 +1,9 @@
 """The fit stage: a model for each target, and the same fit again without each fold."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,11 +26,15 @@ LEAST_TRAINING = 4
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """The held-out predictions of one fold, for the rows of ``sites``."""
+    """The held-out predictions of one fold, for the rows of ``sites``.
+
+    ``exact`` marks those that state no measurement error.
+    """
 
     design: Design
     label: str
     sites: NDArray[np.intp]
+    exact: NDArray[np.bool_]
     held: HeldOut
     baseline: HeldOut
 
@@ -42,6 +48,7 @@ class Fitted:
 
     model: Stored
     applicability: Stored
+    summary: dict[str, Any]
     importance: Importance
     folds: tuple[Fold, ...]
     models: dict[tuple[Design, str], Stored]
@@ -52,6 +59,7 @@ class _Fits:
     """The planned fits of one target, whose rows belong to ``sites``."""
 
     sites: NDArray[np.intp]
+    exact: NDArray[np.bool_]
     final: Fit
     folds: dict[tuple[Design, str], Fit]
 
@@ -150,7 +158,7 @@ def _plan_fits(
                 if design.name == HOLDOUT
                 else Fit(table, learner, rest, test, levels, keep, explain)
             )
-    return _Fits(sites, final, folds)
+    return _Fits(sites, target.observations.kept()["error"] == 0, final, folds)
 
 
 def _collect(fits: _Fits, results: Results) -> tuple[Fitted, Delimit]:
@@ -160,7 +168,14 @@ def _collect(fits: _Fits, results: Results) -> tuple[Fitted, Delimit]:
         models[design, label] = results.address(task)
         found = models[design, label].get()
         folds.append(
-            Fold(design, label, fits.sites[task.test], held_out(found), held_out(found, "baseline"))
+            Fold(
+                design,
+                label,
+                fits.sites[task.test],
+                fits.exact[task.test],
+                held_out(found),
+                held_out(found, "baseline"),
+            )
         )
         if design is first:
             importances.append(Importance.from_arrays(part(found, "importance")))
@@ -169,6 +184,8 @@ def _collect(fits: _Fits, results: Results) -> tuple[Fitted, Delimit]:
     spatial = next((d for d, _ in fits.folds if d.name == "knndm"), first)
     labels = np.unique(spatial.folds[fits.sites[fits.final.train]], return_inverse=True)[1]
     delimit = Delimit(fits.final.table, fits.final.train, labels, importance.by_column)
+    model = results.address(fits.final)
+    summary = json.loads(str(model.get()["summary"]))
     return Fitted(
-        results.address(fits.final), results.address(delimit), importance, tuple(folds), models
+        model, results.address(delimit), summary, importance, tuple(folds), models
     ), delimit

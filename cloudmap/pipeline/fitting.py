@@ -1,5 +1,6 @@
 """The tasks of the fit stage, as workers run them. Each reads and writes results by address."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cloudmap.models.baseline import fit_baseline
-from cloudmap.models.learner import Learner, unpack
+from cloudmap.models.learner import Learner, summarise, unpack
 from cloudmap.models.predictor import Predictor
 from cloudmap.models.training import Column, Training
 from cloudmap.store.shelf import Stored, nest, part
@@ -71,6 +72,7 @@ class Fit:
         training = table.take(self.train)
         predictor = self.learner.fit(training)
         results = nest(model=self.learner.pack(predictor)) if self.keep else {}
+        results["summary"] = np.array(json.dumps(summarise(predictor, table.columns)))
         if len(self.test):
             for name, model in (("held", predictor), ("baseline", fit_baseline(training))):
                 predicted = model.predict(table.X[self.test][:, list(model.columns)])
@@ -96,9 +98,8 @@ class Delimit:
     def run(self) -> dict[str, NDArray]:
         from cloudmap.validation.applicability import fit_applicability
 
-        return fit_applicability(
-            self.table.get().take(self.train), self.folds, self.importance
-        ).to_arrays()
+        area = fit_applicability(self.table.get().take(self.train), self.folds, self.importance)
+        return nest(applicability=area.to_arrays())
 
 
 def held_out(results: Mapping[str, NDArray], name: str = "held") -> HeldOut:

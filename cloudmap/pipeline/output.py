@@ -4,14 +4,14 @@ import os
 from pathlib import Path
 
 from cloudmap.errors import InputError
-from cloudmap.pipeline import catalog
+from cloudmap.store import catalog
 from cloudmap.store.folder import Folder
 
 
-def check_output(output: Folder) -> None:
+def check_output(output: Folder, writing: bool = True) -> None:
     """Writes nothing."""
     try:
-        if output.is_local:
+        if output.is_local and writing:
             _check_disk(Path(output.url))
         elif output.url.startswith("s3://"):
             bucket, _, prefix = output.url.removeprefix("s3://").partition("/")

@@ -15,6 +15,8 @@ from cloudmap.covariates.stack import Stack
 from cloudmap.errors import InputError
 from cloudmap.job.job import Job
 from cloudmap.job.source import Planning
+from cloudmap.pipeline.inputs import find_all
+from cloudmap.pipeline.runs import MODELS, find_run, read_part
 from cloudmap.pipeline.survey import job_survey, require_enough
 from cloudmap.samples.observations import Survey
 from cloudmap.sources import files
@@ -30,13 +32,18 @@ VARIOGRAM_SITES = 3000
 
 @dataclass(frozen=True)
 class Plan:
-    """``survey`` is None for a job that has only covariates. ``files`` are those read to plan it."""
+    """``survey`` is None for a job that has only covariates, or that uses the models of ``stored_run``.
+
+    ``variogram_range`` is None unless a covariate asked for it.
+    """
 
     job: Job
     workspace: Workspace
     area: Area
     stack: Stack
     survey: Survey | None
+    stored_run: Folder | None
+    variogram_range: float | None
     files: tuple[File, ...]
 
     @property
@@ -46,20 +53,30 @@ class Plan:
 
 def make_plan(job: Job) -> Plan:
     """Raises InputError for every fault that can be found without reading pixels."""
-    tables = [job.samples.path, job.samples.sites] if job.samples else []
-    named = [
-        *tables,
-        job.grid.like,
-        job.grid.area,
-        *(m.source for m in job.grid.mask if not m.is_raster),
+    if not job.covariates:
+        raise InputError(
+            "The job has no covariates. Add a [covariates.<name>] table with a source."
+        )
+    stored = find_run(job.model.stored) if job.model.stored else None
+    samples = None if stored else job.samples
+    named = [job.grid.like, job.grid.area, *(m.source for m in job.grid.mask if not m.is_raster)]
+    read = [
+        files.find(href)
+        for href in [*([samples.path, samples.sites] if samples else []), *named]
+        if href
     ]
-    read = tuple(files.find(href) for href in named if href)
     workspace, area = job.grid.plan(Folder(job.output) / "cache")
-    survey = _survey(job, workspace, area) if job.samples else None
-    planning = Planning(workspace, cache(partial(_variogram_range, survey)))
+    survey = _survey(job, workspace, area) if samples else None
+    reach = cache(
+        lambda: read_part(stored, MODELS)["variogram_range"] if stored else _variogram_range(survey)
+    )
     with ThreadPoolExecutor(8) as pool:
-        planned = tuple(pool.map(partial(_covariate, job, planning), job.covariates))
-    return Plan(job, workspace, area, Stack(planned), survey, read)
+        planned = tuple(
+            pool.map(partial(_covariate, job, Planning(workspace, reach)), job.covariates)
+        )
+    every_file = tuple(dict.fromkeys([*read, *find_all(File, (area, planned))]))
+    asked = reach() if reach.cache_info().currsize else None
+    return Plan(job, workspace, area, Stack(planned), survey, stored, asked, every_file)
 
 
 def covariates(job: Job) -> xarray.Dataset:

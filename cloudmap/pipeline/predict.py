@@ -18,7 +18,7 @@ from cloudmap.models.joint import propagate
 from cloudmap.pipeline.fitting import load_model
 from cloudmap.pipeline.products import Formula, Output
 from cloudmap.store.cube import Cube
-from cloudmap.store.shelf import Stored
+from cloudmap.store.shelf import Stored, part
 
 if TYPE_CHECKING:
     from cloudmap.validation.applicability import Applicability
@@ -50,19 +50,50 @@ class Recipe:
         ]
 
 
+@dataclass(frozen=True)
+class Cells:
+    """The cells that ``coverage`` marks as mapped, and the ``columns`` that the models know of them."""
+
+    stack: Stack
+    columns: tuple[str, ...]
+    coverage: Cube
+
+    def mapped(self, tile: Window) -> NDArray[np.bool_]:
+        return self.coverage.read(tile, ["mapped"])[0] == 1
+
+    def batches(
+        self, tile: Window, wanted: NDArray[np.bool_], columns: Sequence[int]
+    ) -> Iterator[tuple[NDArray, NDArray]]:
+        """The positions in the tile of some wanted cells, and their float64 values, (column, cell)."""
+        names, grid = [self.columns[i] for i in columns], self.coverage.grid
+        strips = math.ceil(4 * max(len(names), 1) * tile.size / INPUT_BYTES)
+        for rows in np.array_split(np.arange(tile.height), min(strips, tile.height)):
+            strip = Window(tile.row + int(rows[0]), tile.col, len(rows), tile.width)
+            positions = np.flatnonzero(wanted[rows])
+            layers = self.stack.read(strip, names) if len(positions) else {}
+            for start in range(0, len(positions), BATCH):
+                cells = positions[start : start + BATCH]
+                i, j = np.divmod(cells, strip.width)
+                place = {"x": grid.x(j + strip.col), "y": grid.y(i + strip.row)}
+                values = np.empty((len(names), len(cells)))
+                for row, name in zip(values, names, strict=True):
+                    row[:] = place[name] if name in place else layers[name].ravel().take(cells)
+                yield cells + rows[0] * tile.width, values
+            del layers
+
+
 Work = tuple[Recipe, list[Cube]]
 
 
 def predict(
     recipes: Sequence[Recipe],
-    stack: Stack,
-    mapped: Cube,
+    cells: Cells,
     workspace: Workspace,
     engine: Engine,
     slots: int,
 ) -> dict[Output, Cube]:
-    """Store each output's statistics. ``mapped`` marks the cells, and ``slots`` tasks run at once."""
-    work = [(recipe, recipe.cubes(workspace, mapped)) for recipe in recipes]
+    """Store each output's statistics. About ``slots`` tasks run at once."""
+    work = [(recipe, recipe.cubes(workspace, cells.coverage)) for recipe in recipes]
     needs: dict[Window, list[Work]] = defaultdict(list)
     for own in work:
         for tile in dict.fromkeys(tile for cube in own[1] for tile in cube.pending()):
@@ -73,7 +104,7 @@ def predict(
         for share in _shares(tile, own, math.ceil(2 * slots / len(needs)))
     ]
     tasks.sort(key=lambda task: -task[0].size * len(task[1]))
-    engine.map("predict", partial(_predict_tile, stack, mapped), tasks)
+    engine.map("predict", partial(_predict_tile, cells), tasks)
     return {
         output: cube
         for recipe, cubes in work
@@ -95,12 +126,12 @@ def _shares(tile: Window, work: list[Work], least: int) -> list[list[Work]]:
 def _load_area(stored: Stored) -> "Applicability":
     from cloudmap.validation.applicability import Applicability
 
-    return Applicability.from_arrays(stored.get())
+    return Applicability.from_arrays(part(stored.get(), "applicability"))
 
 
-def _predict_tile(stack: Stack, mapped: Cube, task: tuple[Window, list[Work]]) -> None:
+def _predict_tile(cells: Cells, task: tuple[Window, list[Work]]) -> None:
     tile, work = task
-    wanted = mapped.read(tile, ["mapped"])[0] == 1
+    wanted = cells.mapped(tile)
     maps = {
         cube: np.full((len(cube.names), tile.size), np.nan, np.float32)
         for _, cubes in work
@@ -111,7 +142,7 @@ def _predict_tile(stack: Stack, mapped: Cube, task: tuple[Window, list[Work]]) -
         areas = {stored: _load_area(stored) for recipe, _ in work for stored in recipe.areas}
         used = [own.columns for own in models.values()] + [own.columns for own in areas.values()]
         needed = sorted(set().union(*used))
-        for cells, values in _batches(stack, mapped, tile, wanted, needed):
+        for positions, values in cells.batches(tile, wanted, needed):
             predicted = {
                 key: own.predict(_columns(values, needed, own.columns))
                 for key, own in models.items()
@@ -129,31 +160,12 @@ def _predict_tile(stack: Stack, mapped: Cube, task: tuple[Window, list[Work]]) -
                     statistics = np.array(
                         output.statistics.of(distribution, applicable), np.float32
                     )
-                    maps[cube][:, cells] = np.where(np.isfinite(statistics[0]), statistics, np.nan)
+                    maps[cube][:, positions] = np.where(
+                        np.isfinite(statistics[0]), statistics, np.nan
+                    )
     for cube, layers in maps.items():
         cube.write(tile, layers.reshape(-1, *tile.shape))
 
 
 def _columns(values: NDArray, held: list[int], wanted: tuple[int, ...]) -> NDArray:
     return (values if list(wanted) == held else values[np.searchsorted(held, wanted)]).T
-
-
-def _batches(
-    stack: Stack, mapped: Cube, tile: Window, wanted: NDArray[np.bool_], columns: list[int]
-) -> Iterator[tuple[NDArray, NDArray]]:
-    """The positions in the tile of some wanted cells, and their float64 values, (column, cell)."""
-    names = [stack.columns[i].name for i in columns]
-    strips = math.ceil(4 * max(len(names), 1) * tile.size / INPUT_BYTES)
-    for rows in np.array_split(np.arange(tile.height), min(strips, tile.height)):
-        strip = Window(tile.row + int(rows[0]), tile.col, len(rows), tile.width)
-        positions = np.flatnonzero(wanted[rows])
-        layers = stack.read(strip, names) if len(positions) else {}
-        for start in range(0, len(positions), BATCH):
-            cells = positions[start : start + BATCH]
-            i, j = np.divmod(cells, strip.width)
-            place = {"x": mapped.grid.x(j + strip.col), "y": mapped.grid.y(i + strip.row)}
-            values = np.empty((len(names), len(cells)))
-            for row, name in zip(values, names, strict=True):
-                row[:] = place[name] if name in place else layers[name].ravel().take(cells)
-            yield cells + rows[0] * tile.width, values
-        del layers

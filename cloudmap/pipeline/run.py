@@ -2,32 +2,23 @@
 
 from __future__ import annotations
 
-import json
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from cloudmap.cluster.progress import Bars, Progress
-from cloudmap.cluster.session import Session
+from cloudmap.cluster.progress import Progress
 from cloudmap.errors import InputError, LostResultError, suggest
 from cloudmap.job.job import Job
-from cloudmap.pipeline.clock import STAGES, Clock
-from cloudmap.pipeline.coverage import spread_points
-from cloudmap.pipeline.designs import deal
-from cloudmap.pipeline.evidence import evidence
+from cloudmap.pipeline.clean import clean
+from cloudmap.pipeline.clock import STAGES, Clock, Times
 from cloudmap.pipeline.export import export_covariates
-from cloudmap.pipeline.fit import Fitted, fit
-from cloudmap.pipeline.output import check_output
-from cloudmap.pipeline.plan import Plan, make_plan
-from cloudmap.pipeline.predict import Recipe, predict
-from cloudmap.pipeline.products import Product, Target, plan_products
+from cloudmap.pipeline.gate import pass_gate
+from cloudmap.pipeline.maps import plan_maps
+from cloudmap.pipeline.modelling import fitted_models, reused_models
+from cloudmap.pipeline.predict import Cells, predict
+from cloudmap.pipeline.prepare import prepare
 from cloudmap.pipeline.publish import Edition, already_published, publish
-from cloudmap.pipeline.sample import Sampled, sample
-from cloudmap.pipeline.tasks import Results
-from cloudmap.pipeline.validate import correlation, validate
+from cloudmap.pipeline.working import Work, wait_for_clean, working
 from cloudmap.store.folder import Folder
 
 if TYPE_CHECKING:
@@ -50,7 +41,7 @@ class Run:
 
     run: str | None
     reused: bool
-    stages: dict[str, dict[str, float]]
+    stages: Times
     scores: list[dict[str, Any]] = field(default_factory=list)
 
     def __fspath__(self) -> str:
@@ -65,7 +56,7 @@ def run(
     *,
     until: str = "publish",
     export: str | os.PathLike[str] | None = None,
-    progress: bool = True,
+    progress: bool | Progress = True,
 ) -> Run:
     """Run a job, or the job file at a path, and publish its maps.
 
@@ -78,20 +69,12 @@ def run(
     job = job if isinstance(job, Job) else Job.load(job)
     _check_request(job, until, export)
     clock = Clock(until)
-    exported = None if export is None else Folder.at(export)
-    with (
-        Bars() if progress else Progress() as shown,
-        Session(job.cluster, Folder(job.output), shown, client) as session,
-    ):
-        with clock.stage("plan", session):
-            check_output(Folder(job.output))
-            plan = make_plan(job)
-        for _ in range(MOST_REPAIRS):
-            try:
-                return _stages(plan, session, clock, exported)
-            except LostResultError as error:
-                shown.note(str(error).replace("Run again to recompute it.", "Recomputing it."))
-        return _stages(plan, session, clock, exported)
+    with working(job, client, progress) as work:
+        clock.planned()
+        done = _repairing(work, clock, None if export is None else Folder.at(export))
+    if done.run and job.publish.keep:
+        clean(job)
+    return done
 
 
 def _check_request(job: Job, until: str, export: object) -> None:
@@ -101,93 +84,44 @@ def _check_request(job: Job, until: str, export: object) -> None:
         raise InputError(
             "Covariates are exported after the derive stage. Run at least until derive."
         )
-    if not job.samples and until not in ("ingest", "derive"):
+    if not (job.samples or job.model.stored) and until not in ("ingest", "derive"):
         raise InputError("The job has no [samples] to map. Add them, or stop with --until derive.")
-    if not job.covariates:
-        raise InputError(
-            "The job has no covariates. Add a [covariates.<name>] table with a source."
-        )
 
 
-def _stages(plan: Plan, session: Session, clock: Clock, exported: Folder | None) -> Run:
+def _repairing(work: Work, clock: Clock, exported: Folder | None) -> Run:
+    for _ in range(MOST_REPAIRS):
+        try:
+            return _stages(work, clock, exported)
+        except LostResultError as error:
+            work.session.progress.note(str(error).partition(" Run again")[0] + " Recomputing.")
+            wait_for_clean(work.lease, work.session.progress)
+    return _stages(work, clock, exported)
+
+
+def _stages(work: Work, clock: Clock, exported: Folder | None) -> Run:
+    plan, session = work.plan, work.session
     prepare(plan, session, clock)
     if exported:
         with clock.stage("export", session):
             export_covariates(plan, exported, session)
-    if not clock.reaches("sample"):
-        return Run(None, False, clock.stages)
-    with clock.stage("sample", session):
-        sampled = sample(plan, session)
-        _note_losses(sampled, session.progress)
-        products = plan_products(plan.job, sampled.survey)
-        designs = deal(
-            plan.job.validation,
-            sampled.survey.sites,
-            products,
-            partial(spread_points, sampled.coverage, session),
+    models = None
+    if clock.reaches("sample"):
+        stored = plan.stored_run
+        models = (
+            reused_models(plan, stored, session, clock)
+            if stored
+            else fitted_models(plan, session, clock)
         )
-    if not clock.reaches("fit"):
-        return Run(None, False, clock.stages)
-    with clock.stage("fit", session):
-        results = Results("fit", plan.workspace, session)
-        fitted = fit(plan, sampled, products, designs, results)
-        files = evidence(
-            sampled, plan.stack.columns, fitted, validate(products, fitted, sampled, results)
-        )
-        scores = json.loads(files["metrics.json"])["scores"]
-    if not clock.reaches("predict"):
-        return Run(None, False, clock.stages, scores)
+    if models is None or not clock.reaches("predict"):
+        return Run(None, False, clock.stages, models.scores if models else [])
+    pass_gate(plan.job.publish, models.scores)
     with clock.stage("predict", session):
-        recipes = [_recipe(product, fitted) for product in products]
-        cubes = predict(
-            recipes, plan.stack, sampled.coverage.cube, plan.workspace, session, session.slots
-        )
+        cells = Cells(plan.stack, models.columns, models.coverage.cube)
+        cubes = predict(models.recipes, cells, plan.workspace, session, session.slots)
     if not clock.reaches("publish"):
-        return Run(None, False, clock.stages, scores)
+        return Run(None, False, clock.stages, models.scores)
     with clock.stage("publish", session) as so_far:
-        edition = Edition(plan, clock.started, fitted, recipes, cubes, files)
+        edition = Edition(plan, models, plan_maps(cubes, plan.job.maps.largest_cog), models.files)
         existing = already_published(edition)
-        folder = existing or publish(edition, session, so_far)
-    return Run(folder.url, existing is not None, clock.stages, scores)
-
-
-def prepare(plan: Plan, session: Session, clock: Clock) -> None:
-    """The stages ingest and derive."""
-    covariates = [*plan.stack.covariates, *([] if plan.area.is_whole_grid else [plan.area])]
-    with clock.stage("ingest", session):
-        _side_by_side([partial(own.ingest, session) for own in covariates])
-    if clock.reaches("derive"):
-        with clock.stage("derive", session):
-            _side_by_side([partial(own.derive, session) for own in covariates])
-
-
-def _side_by_side(calls: Sequence[Callable[[], None]]) -> None:
-    """Each call only plans tasks and waits, so threads let the covariates share the workers."""
-    pool = ThreadPoolExecutor(16)
-    try:
-        for future in wait(map(pool.submit, calls), return_when=FIRST_EXCEPTION).done:
-            future.result()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _note_losses(sampled: Sampled, progress: Progress) -> None:
-    coverage = sampled.coverage
-    for name, cells in coverage.lost_cells.items():
-        if cells:
-            progress.note(
-                f"Covariate {name} has no value in {cells:,} cells ({cells / coverage.area_cells:.1%} of the "
-                f"area), which are not mapped, and at {sampled.lost_sites[name]:,} sites."
-            )
-
-
-def _recipe(product: Product, fitted: dict[Target, Fitted]) -> Recipe:
-    own = [fitted[target] for target in product.targets]
-    models, areas = tuple(each.model for each in own), tuple(each.applicability for each in own)
-    return Recipe(
-        models,
-        areas,
-        product.outputs,
-        product.formula,
-        correlation(own) if product.formula else None,
-    )
+        folder = existing or publish(edition, work, clock.started, so_far)
+    return Run(folder.url, existing is not None, clock.stages, models.scores)

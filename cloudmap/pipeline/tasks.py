@@ -17,16 +17,13 @@ class Task(Protocol):
 
 
 class Results:
-    """The results of one stage. ``used`` collects every address, for the run's record."""
+    """The results of one stage."""
 
     def __init__(self, stage: str, workspace: Workspace, engine: Engine) -> None:
         self._stage, self._workspace, self._engine = stage, workspace, engine
-        self.used: set[Stored] = set()
 
     def address(self, *recipe: object) -> Stored:
-        stored = self._workspace.stored(self._stage, cloudmap.__version__, learner.VERSION, *recipe)
-        self.used.add(stored)
-        return stored
+        return self._workspace.stored(self._stage, cloudmap.__version__, learner.VERSION, *recipe)
 
     def complete(self, tasks: Iterable[Task]) -> None:
         """Run those whose result is not stored yet; equal tasks only once."""

@@ -78,7 +78,16 @@ def validate(
                 if len(known):
                     mean_only = BaselinePredictor(np.sort(known["value"])).predict(test.X)
                     baseline = HeldOut.of(mean_only, held.observed, held.levels.tolist())
-                    folds[output].append(Fold(design, label, kept["site"][rows], held, baseline))
+                    folds[output].append(
+                        Fold(
+                            design,
+                            label,
+                            kept["site"][rows],
+                            kept["error"][rows] == 0,
+                            held,
+                            baseline,
+                        )
+                    )
     return folds
 
 

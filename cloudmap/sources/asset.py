@@ -45,6 +45,7 @@ class File:
     ``href`` may hold a signature, so it is kept out of keys and reprs; ``address`` is the same
     place without secrets. ``version`` is the size with the ETag or modification time, or None
     where it cannot be checked again. ``item`` identifies the catalogue entry that named the file.
+    Unless it is ``alone``, a remote TIFF is opened with its sidecars.
     """
 
     href: str = field(compare=False, repr=False)
@@ -52,6 +53,7 @@ class File:
     version: str | None = None
     item: str | None = None
     signer: Signer | None = field(default=None, compare=False)
+    alone: bool = field(default=True, compare=False)
 
 
 Beside = Callable[[tuple["Asset", ...], bool], NDArray]

@@ -55,7 +55,7 @@ def environment() -> rasterio.Env:
 def open_raster(file: File) -> rasterio.DatasetReader:
     """Open a file inside ``environment()``. A remote TIFF is read without looking for sidecars."""
     alone = "://" in file.href and urlsplit(file.href).path.lower().endswith((".tif", ".tiff"))
-    listing = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR"} if alone else {}
+    listing = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR"} if alone and file.alone else {}
     with rasterio.Env(**listing), warnings.catch_warnings():
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
         dataset = rasterio.open(file.signer.sign(file.href) if file.signer else file.href)

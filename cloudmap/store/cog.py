@@ -40,16 +40,21 @@ class Statistics:
 
     def add(self, block: NDArray) -> None:
         values = block[~np.isnan(block)].astype(float)
-        if values.size:
-            mean, valid = float(values.mean()), self.valid + values.size
-            step = mean - self.mean
-            self.squares += (
-                float(values.var()) * values.size + step**2 * self.valid * values.size / valid
-            )
-            self.mean += step * values.size / valid
-            self.valid = valid
-            self.minimum = min(self.minimum, float(values.min()))
-            self.maximum = max(self.maximum, float(values.max()))
+        if n := values.size:
+            extremes = float(values.min()), float(values.max())
+            self.merge(Statistics(0, n, *extremes, float(values.mean()), float(values.var()) * n))
+
+    def merge(self, other: "Statistics") -> None:
+        if other.valid:
+            step, share = other.mean - self.mean, other.valid / (self.valid + other.valid)
+            self.squares += other.squares + step**2 * self.valid * share
+            self.mean += step * share
+            self.valid += other.valid
+            self.minimum = min(self.minimum, other.minimum)
+            self.maximum = max(self.maximum, other.maximum)
+
+    def tags(self) -> dict[str, str]:
+        return {f"STATISTICS_{name.upper()}": repr(value) for name, value in self.summary().items()}
 
     def summary(self) -> dict[str, float]:
         """Under the names that STAC uses, and GDAL too, in capitals."""
@@ -92,7 +97,7 @@ def write_cog(
             ),
             bigtiff="IF_SAFER",
         )
-        folder.upload(name, cog)
+        folder.upload(name, cog, spent=True)
     return statistics
 
 
@@ -121,7 +126,5 @@ def _write_raw(
             statistics.add(block)
         raw.set_band_description(1, band.name)
         raw.set_band_unit(1, band.unit)
-        raw.update_tags(
-            1, **{f"STATISTICS_{k.upper()}": repr(v) for k, v in statistics.summary().items()}
-        )
+        raw.update_tags(1, **statistics.tags())
     return statistics

@@ -17,7 +17,9 @@ from typing import Any
 import fsspec
 import numpy as np
 
-MEDIA_TYPES = {
+_MEDIA_TYPES = {
+    ".vrt": "application/xml",
+    ".qml": "application/xml",
     ".tif": "image/tiff; application=geotiff; profile=cloud-optimized",
     ".json": "application/json",
     ".csv": "text/csv; charset=utf-8",
@@ -26,11 +28,22 @@ MEDIA_TYPES = {
 }
 
 
+def media_type(name: str) -> str:
+    path = PurePosixPath(name)
+    if path.name == "item.json":
+        return "application/geo+json"
+    return _MEDIA_TYPES.get(path.suffix, "application/octet-stream")
+
+
 @dataclass(frozen=True)
 class Folder:
-    """An address, cheap to send to a worker: an absolute local path or a URL."""
+    """An address, cheap to send to a worker: an absolute local path or a URL.
+
+    In an ``immutable`` folder, objects tell caches that they never change.
+    """
 
     url: str
+    immutable: bool = False
 
     @classmethod
     def at(cls, place: str | os.PathLike[str]) -> Folder:
@@ -39,7 +52,7 @@ class Folder:
         return cls(text if "://" in text else os.path.realpath(os.path.expanduser(text)))
 
     def __truediv__(self, name: str) -> Folder:
-        return Folder(self.path(name))
+        return Folder(self.path(name), self.immutable)
 
     def path(self, name: str) -> str:
         return f"{self.url.rstrip('/')}/{name}"
@@ -58,7 +71,7 @@ class Folder:
         """The folder's own files and folders; none if it does not exist."""
         try:
             return {PurePosixPath(path).name for path in self.fs.ls(self.url, detail=False)}
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return set()
 
     def exists(self, name: str) -> bool:
@@ -89,17 +102,22 @@ class Folder:
         with ThreadPoolExecutor(1 if self.is_local else 16) as pool:
             list(pool.map(self.write, contents, contents.values()))
 
-    def upload(self, name: str, file: Path) -> None:
-        """Store a local file, which may be gone afterwards."""
+    def upload(self, name: str, file: Path, spent: bool = False) -> None:
+        """Store a local file. One that is ``spent`` may be moved, not copied."""
         if self.is_local:
             with self._replacing(name) as draft:
-                shutil.move(file, draft)
+                (shutil.move if spent else shutil.copyfile)(file, draft)
         else:
             self.fs.put_file(str(file), self.path(name), chunksize=16 << 20, **self._headers(name))
 
     def remove(self, name: str) -> None:
         with contextlib.suppress(FileNotFoundError):
             self.fs.rm_file(self.path(name))
+
+    def remove_all(self, name: str) -> None:
+        """Remove a file, or a folder with all that it holds."""
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            self.fs.rm(self.path(name), recursive=True)
 
     def read_json(self, name: str) -> Any:
         return json.loads(self.read(name))
@@ -117,8 +135,10 @@ class Folder:
         self.write(name, buffer.getvalue())
 
     def _headers(self, name: str) -> dict[str, str]:
-        media_type = MEDIA_TYPES.get(PurePosixPath(name).suffix)
-        return {"ContentType": media_type} if media_type and self.url.startswith("s3://") else {}
+        if not self.url.startswith("s3://"):
+            return {}
+        caching = {"CacheControl": "max-age=31536000, immutable"} if self.immutable else {}
+        return {"ContentType": media_type(name), **caching}
 
     @contextlib.contextmanager
     def _replacing(self, name: str) -> Iterator[Path]:

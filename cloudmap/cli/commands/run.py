@@ -1,11 +1,11 @@
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 import cloudmap
 from cloudmap.cli.options import AsJson, JobFile, Settings, load
 from cloudmap.cli.outcome import failures, show
-from cloudmap.cli.summaries import describe_run
+from cloudmap.report.summaries import describe_run
 
 
 def run(
@@ -17,9 +17,20 @@ def run(
     export: Annotated[
         str | None, typer.Option(metavar="DIR", help="Also write each covariate layer as a COG.")
     ] = None,
+    log_format: Annotated[
+        Literal["text", "json"], typer.Option(help="Of standard error.")
+    ] = "text",
     settings: Settings = None,
     as_json: AsJson = False,
 ) -> None:
     """Run whatever is not yet done, and publish the maps."""
-    with failures(as_json):
-        show(cloudmap.run(load(job, settings), until=until, export=export), as_json, describe_run)
+    from cloudmap.cli import logs
+
+    structured = log_format == "json"
+    with failures(as_json, logs.log_error) if structured else failures(as_json):
+        progress = logs.json_logs() if structured else True
+        show(
+            cloudmap.run(load(job, settings), until=until, export=export, progress=progress),
+            as_json,
+            describe_run,
+        )

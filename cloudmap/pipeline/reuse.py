@@ -1,0 +1,68 @@
+"""Predict another area or year with the models that an earlier run stored."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from cloudmap.errors import InputError, suggest
+from cloudmap.pipeline.models import read_recipe
+from cloudmap.pipeline.plan import Plan
+from cloudmap.pipeline.predict import Recipe
+from cloudmap.pipeline.runs import MODELS, read_part
+from cloudmap.projection import crs_label, parse_crs
+from cloudmap.store.folder import Folder
+from cloudmap.store.keys import fingerprint
+from cloudmap.store.shelf import Stored, absent
+
+
+def check_compatible(plan: Plan, run: Folder) -> Mapping[str, Any]:
+    """The index of a run's models, once each of its layers is known to mean the same in this job."""
+    index, grid = read_part(run, MODELS), plan.workspace.grid
+    same_cells = all(
+        abs(a / b - 1) < 1e-6 for a, b in zip((grid.dx, grid.dy), index["resolution"], strict=True)
+    )
+    if not same_cells or not parse_crs(grid.crs).equals(
+        parse_crs(index["crs"]), ignore_axis_order=True
+    ):
+        raise InputError(
+            f"model.stored was fitted on cells of {index['resolution'][0]:g} m in {crs_label(index['crs'])}, "
+            "and its coordinates and scales mean nothing on others. Give [grid] that crs and resolution."
+        )
+    present = {layer.name: layer for layer in plan.stack.layers}
+    keys = {own.layers[0].covariate: own.key for own in plan.stack.covariates}
+    for layer in index["layers"]:
+        name, source = layer["name"], layer["covariate"]
+        if name not in present:
+            raise InputError(
+                f"model.stored needs the layer {name!r}. Define covariates.{source} as in the job that "
+                f"fitted it, with as many octaves. {suggest(name, present)}"
+            )
+        if fingerprint(asdict(present[name])) != fingerprint(layer):
+            raise InputError(
+                f"The layer {name!r} differs in kind, unit, scale or legend from the one that model.stored "
+                f"was fitted on. Define covariates.{source} as in that job."
+            )
+        if layer["attribute"].startswith("pc") and keys[source] != index["covariates"][source]:
+            raise InputError(
+                f"model.stored uses the principal component {name!r}, which holds only for the area and "
+                f"dates that it came from. Fit it again with covariates.{source}.components = 0."
+            )
+    return index
+
+
+def stored_recipes(
+    plan: Plan, run: Folder
+) -> tuple[list[Recipe], dict[Stored, str], tuple[str, ...]]:
+    """The recipes, the stem of each model's file, and the names of the columns that they index.
+
+    The models are copied to this job's cache, where its workers can reach them.
+    """
+    index, places = check_compatible(plan, run), {}
+    for name in dict.fromkeys(name for own in index["maps"] for name in own["models"]):
+        content = run.read(f"models/{name}")
+        places[name] = place = plan.workspace.stored("fit", content)
+        if absent([place]):
+            place.folder.write(place.name, content)
+    recipes = [read_recipe(own, places) for own in index["maps"]]
+    stems = {place: name.removesuffix(".npz") for name, place in places.items()}
+    return recipes, stems, tuple(column["name"] for column in index["columns"])
