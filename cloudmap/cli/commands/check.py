@@ -1,7 +1,7 @@
 import cloudmap
 from cloudmap.cli.options import AsJson, JobFile, Settings, load
 from cloudmap.cli.outcome import failures, show
-from cloudmap.cli.summaries import describe_check
+from cloudmap.report.summaries import describe_check
 
 
 def check(job: JobFile, settings: Settings = None, as_json: AsJson = False) -> None:

@@ -6,7 +6,7 @@ import typer
 import cloudmap
 from cloudmap.cli.options import AsJson
 from cloudmap.cli.outcome import failures, show
-from cloudmap.cli.summaries import describe_run
+from cloudmap.report.summaries import describe_run
 
 
 def demo(folder: Annotated[Path, typer.Argument(metavar="DIR")], as_json: AsJson = False) -> None:
