@@ -13,7 +13,7 @@ TOLERANCE = 1e-4
 """The base level is solved until no sweep moves a cell by this many metres."""
 
 _BLOCK = 16
-_OVERSHOOT = 1.85
+_OVERSHOOT = 1.92
 
 
 def strahler_order(network: Network) -> NDArray[np.uint8]:

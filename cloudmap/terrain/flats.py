@@ -14,39 +14,39 @@ from cloudmap.errors import InputError
 FARTHEST = 1 << 22
 """Steps across one flat. Ranks then stay whole numbers in float32."""
 
-_FLAT, _BY_OUTLET, _BY_BANK = 1, 2, 4
 
-
-def flat_steps(z: NDArray[np.float32], known: NDArray[np.float64]) -> NDArray[np.float64]:
+def flat_steps(
+    z: NDArray[np.float32], rim: NDArray[np.intp], given: NDArray
+) -> NDArray[np.float32]:
     """The steps from each flat cell to an outlet and to a bank, as (2, y, x).
 
     They are 0 off the flats and infinite where there is no way. The outermost cells of ``z`` are
-    only context. ``known`` has the result's shape: it holds the steps of any cells that are reached
-    from beyond the window, and NaN elsewhere. It is overwritten and returned.
+    only context. ``rim`` lists cells, in row order, that may be reached from beyond the window, and
+    ``given`` their steps as (2, cell), NaN where those are not known.
     """
-    flat = np.zeros(z.shape, np.uint8)
+    # Whether a cell of the context is flat is not known, so it must not pass for an outlet.
+    flat, steps = np.ones(z.shape, np.bool_), np.zeros((2, *z.shape), np.float32)
     _find(z, flat)
-    cells = np.flatnonzero(flat.view(np.bool_))
-    kinds = _classify(z.ravel(), flat.ravel(), cells, z.shape[1])
-    queue = np.empty(len(cells), np.int64)
-    for steps, source in zip(known.reshape(2, -1), (_BY_OUTLET, _BY_BANK), strict=True):
-        start = np.where(kinds & source, 1, np.fmin(steps[cells], np.inf))
-        steps.fill(0)
-        steps[cells] = start
-        seeds = np.flatnonzero(np.isfinite(start))
-        seeds = seeds[np.argsort(start[seeds])]
-        _spread(steps, cells[seeds], start[seeds], queue, z.shape[1])
-    return known
+    _start(z, flat, steps[0], steps[1])
+    queue = np.empty(z.size, np.uint32)
+    for plane, known in zip(steps.reshape(2, -1), given, strict=True):
+        beside = np.flatnonzero(plane == 1)
+        better = np.flatnonzero(known < plane[rim])
+        better = better[np.argsort(known[better])]
+        plane[rim[better]] = known[better]
+        seeds = np.concatenate([beside, rim[better]])
+        _spread(plane, seeds, plane[seeds], queue, z.shape[1])
+    return steps
 
 
-def flat_rank(steps: NDArray[np.float64]) -> NDArray[np.float32]:
+def flat_rank(steps: NDArray[np.float32]) -> NDArray[np.float32]:
     """The rank of each cell from its ``flat_steps``: positive on flats and 0 elsewhere."""
     if steps[0].max() > FARTHEST:
         raise InputError(
             f"The DEM has a flat that is over {FARTHEST:,} cells long. Set its water to nodata."
         )
     rank = 2 * steps[0] + (FARTHEST - np.minimum(steps[1], FARTHEST))
-    return (rank * (steps[0] > 0)).astype(np.float32)
+    return rank * (steps[0] > 0)
 
 
 @njit(nogil=True, cache=True)
@@ -59,24 +59,18 @@ def _find(z: NDArray, flat: NDArray) -> None:
             flat[i + 1, j + 1] = level
 
 
-def _classify(z: NDArray, flat: NDArray, cells: NDArray, width: int) -> NDArray[np.uint8]:
-    # Whether a cell of the context is flat is not known, so it must not pass for an outlet.
-    edges = flat.reshape(-1, width)
-    edges[[0, -1]] = edges[:, [0, -1]] = _FLAT
-    kinds = np.zeros(len(cells), np.uint8)
-    _neighbours(z, flat, cells, width, kinds)
-    return kinds
-
-
 @njit(nogil=True, cache=True)
-def _neighbours(z: NDArray, flat: NDArray, cells: NDArray, width: int, kinds: NDArray) -> None:
-    for n, cell in enumerate(cells):
-        kind = 0
-        for k in range(9):
-            other = cell + (k // 3 - 1) * width + k % 3 - 1
-            kind |= _BY_BANK * (z[other] > z[cell])
-            kind |= _BY_OUTLET * ((z[other] == z[cell]) & (flat[other] == 0))
-        kinds[n] = kind
+def _start(z: NDArray, flat: NDArray, to_outlet: NDArray, to_bank: NDArray) -> None:
+    for i in range(z.shape[0] - 2):
+        for j in range(z.shape[1] - 2):
+            own, outlet, bank = z[i + 1, j + 1], False, False
+            for k in range(9):
+                other = z[i + k // 3, j + k % 3]
+                outlet |= (other == own) & ~flat[i + k // 3, j + k % 3]
+                bank |= other > own
+            near, far = (1.0, np.inf) if flat[i + 1, j + 1] else (0.0, 0.0)
+            to_outlet[i + 1, j + 1] = near if outlet else far
+            to_bank[i + 1, j + 1] = near if bank else far
 
 
 @njit(nogil=True, cache=True)
@@ -90,9 +84,9 @@ def _spread(steps: NDArray, seeds: NDArray, start: NDArray, queue: NDArray, widt
         else:
             cell = queue[head]
             head += 1
-        further = steps[cell] + 1
+        further = steps[np.uint64(cell)] + np.float32(1)
         for k in range(9):
-            other = cell + (k // 3 - 1) * width + k % 3 - 1
+            other = np.uint64(cell + (k // 3 - 1) * width + k % 3 - 1)
             if steps[other] > further:
                 steps[other] = further
                 queue[tail] = other

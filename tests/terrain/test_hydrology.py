@@ -29,7 +29,7 @@ def fill(z):
 
 
 def network(z, route=Network.d8):
-    rank = flat_rank(flat_steps(z, np.full((2, *z.shape), np.nan)))
+    rank = flat_rank(flat_steps(z, np.empty(0, int), np.empty((2, 0))))
     return route(z, rank, dems.cells(z))
 
 

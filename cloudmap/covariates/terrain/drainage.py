@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from cloudmap.covariates.engine import Engine
 from cloudmap.covariates.terrain.extent import cell_size, spacing
-from cloudmap.covariates.terrain.seams import SOLUTION, Seams, rim
+from cloudmap.covariates.terrain.seams import SOLUTION, Patch, Seams, file_name, rim
 from cloudmap.covariates.terrain.steps import LABEL, Band
 from cloudmap.grid import Tiling, Window
 from cloudmap.store.cube import Cube
+from cloudmap.store.folder import Folder
 from cloudmap.terrain.depressions import Basins, Passes, spill
 from cloudmap.terrain.flats import flat_rank, flat_steps
-from cloudmap.terrain.flow import Network, Routing, area_unit
+from cloudmap.terrain.flow import Network, Routing, Transit, area_unit
 
 
 def fill(dem: Band, engine: Engine, cube: Cube) -> None:
@@ -24,7 +25,7 @@ def fill(dem: Band, engine: Engine, cube: Cube) -> None:
     if len(seams.rows):
         if not cube.folder.exists(SOLUTION):
             found = (cube.folder / "passes").names()
-            tiles = [tile for tile in seams.rims if _file(tile) not in found]
+            tiles = [tile for tile in seams.rims if file_name(tile) not in found]
             engine.map(LABEL, partial(_store_passes, dem, cube), tiles)
             engine.map(LABEL, _solve_seams, [cube])
         levels = cube.folder.read_arrays(SOLUTION)["levels"]
@@ -43,19 +44,17 @@ def _basins(dem: Band, tile: Window) -> Basins:
     return Basins.of(dem.read(window), *rim(window, dem.cube.grid))
 
 
-def _file(tile: Window) -> str:
-    return f"{tile.row}.{tile.col}.npz"
-
-
 def _store_passes(dem: Band, cube: Cube, tile: Window) -> None:
-    (cube.folder / "passes").write_arrays(_file(tile), _basins(dem, tile).spill.passes._asdict())
+    (cube.folder / "passes").write_arrays(
+        file_name(tile), _basins(dem, tile).spill.passes._asdict()
+    )
 
 
 def _solve_seams(cube: Cube) -> None:
     seams = Seams.of(cube.tiling, _abutting)
     ends, heights = [], []
     for tile, places in seams.rims.items():
-        passes = Passes(**(cube.folder / "passes").read_arrays(_file(tile)))
+        passes = Passes(**(cube.folder / "passes").read_arrays(file_name(tile)))
         ends.append(np.append(0, places + 1).astype(np.int32)[passes.ends])
         heights.append(passes.height)
     joined = Passes(np.concatenate(ends), np.concatenate(heights))
@@ -74,11 +73,14 @@ class Flats:
     filled: Band
     planes = 2
 
-    def spread(self, window: Window, known: NDArray[np.float64]) -> NDArray[np.float64]:
-        return flat_steps(self.filled.read(window), known)
+    def probe(self, patch: Patch, cells: NDArray[np.intp], notes: Folder) -> NDArray:
+        return self._steps(patch).reshape(2, -1)[:, cells]
 
-    def layers(self, values: NDArray[np.float64]) -> list[NDArray]:
-        return [flat_rank(values)]
+    def layer(self, patch: Patch) -> NDArray:
+        return flat_rank(patch.crop(self._steps(patch)))
+
+    def _steps(self, patch: Patch) -> NDArray[np.float32]:
+        return flat_steps(self.filled.read(patch.window), patch.rim, patch.given)
 
 
 @dataclass(frozen=True)
@@ -90,17 +92,29 @@ class Drainage:
     routing: Routing
     planes = 1
 
-    def spread(self, window: Window, known: NDArray[np.float64]) -> NDArray[np.float64]:
+    def probe(self, patch: Patch, cells: NDArray[np.intp], notes: Folder) -> NDArray:
+        """Only the few cells between the rim and those asked for are visited again each round."""
+        try:
+            transit = Transit(**notes.read_arrays(file_name(patch.tile)))
+        except FileNotFoundError:
+            _, network, area = self._route(patch.window)
+            transit = network.between(area, patch.rim, cells)
+            notes.write_arrays(file_name(patch.tile), transit._asdict())
+        return transit.carry(patch.given[0])[None]
+
+    def layer(self, patch: Patch) -> NDArray:
+        z, network, area = self._route(patch.window)
+        known = np.full(z.size, np.nan)
+        known[patch.rim] = patch.given[0]
+        total = patch.crop(network.accumulate(area, known)).astype(np.float32)
+        return total * self._unit + 0 * patch.crop(z)
+
+    def _route(self, window: Window) -> tuple[NDArray, Network, NDArray[np.float64]]:
+        """The elevations, their network and each cell's own area."""
         z, cells = self.filled.read(window), spacing(self.filled.cube.grid, window)
         route = Network.mfd if self.routing == "mfd" else Network.d8
-        area = np.empty(known.shape)
-        area[:] = np.rint(cells.prod(axis=1, keepdims=True) / self._unit)
-        route(z, self.rank.read(window), cells).accumulate(area, known)
-        area[0, np.isnan(z)] = 0
-        return area
-
-    def layers(self, values: NDArray[np.float64]) -> list[NDArray]:
-        return [np.where(values[0] > 0, values[0] * self._unit, np.nan)]
+        area = np.rint(cells.prod(axis=1, keepdims=True) / self._unit).repeat(window.width, axis=1)
+        return z, route(z, self.rank.read(window), cells), area
 
     @property
     def _unit(self) -> float:

@@ -17,11 +17,18 @@ from cloudmap.covariates.engine import Engine
 from cloudmap.covariates.terrain.steps import LABEL
 from cloudmap.grid import Grid, Tiling, Window
 from cloudmap.store.cube import Cube
+from cloudmap.store.folder import Folder
 
 SOLUTION = "seams.npz"
 CHECKPOINT_SECONDS = 30.0
 
+_NOTES = "notes"
+
 Cells = tuple[NDArray[np.int64], NDArray[np.int64]]
+
+
+def file_name(tile: Window) -> str:
+    return f"{tile.row}.{tile.col}.npz"
 
 
 def rim(window: Window, grid: Grid) -> Cells:
@@ -66,17 +73,43 @@ def _store(cube: Cube, make: Callable[..., Iterable[NDArray]], item: tuple) -> N
     cube.write(item[0], make(*item))
 
 
+@dataclass(frozen=True)
+class Patch:
+    """A tile in its window, which reaches one cell past the rim: that shows where the rim drains.
+
+    ``rim`` lists cells of the window in row order, and ``given`` their values as (plane, cell), NaN
+    where those are not yet known.
+    """
+
+    tile: Window
+    window: Window
+    rim: NDArray[np.intp]
+    given: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, tiling: Tiling, tile: Window, given: NDArray[np.float64]) -> "Patch":
+        inner = _overlapping(tiling, tile)
+        rows, cols = rim(inner, tiling.grid)
+        return cls(tile, inner.grow(1), (rows + 1) * (inner.width + 2) + cols + 1, given)
+
+    def crop(self, values: NDArray) -> NDArray:
+        return values[..., *self.tile.within(self.window)]
+
+
 class Spreading(Protocol):
     """A quantity that passes from cell to cell without cycles, or only ever falls."""
 
     @property
     def planes(self) -> int: ...
 
-    def spread(self, window: Window, known: NDArray[np.float64]) -> NDArray[np.float64]:
-        """The values of a window as (plane, y, x), given those that are not NaN in ``known``."""
+    def probe(self, patch: Patch, cells: NDArray[np.intp], notes: Folder) -> NDArray:
+        """The values at some cells of the window, as (plane, cell).
 
-    def layers(self, values: NDArray[np.float64]) -> Iterable[NDArray]:
-        """What to store of the final values."""
+        A tile is always asked for the same cells, so it may keep its file in ``notes`` for the next round.
+        """
+
+    def layer(self, patch: Patch) -> NDArray:
+        """What to store for the tile."""
 
 
 def settle(quantity: Spreading, engine: Engine, cube: Cube) -> None:
@@ -85,11 +118,18 @@ def settle(quantity: Spreading, engine: Engine, cube: Cube) -> None:
     The fixed point is the untiled result, to the bit, and there is no limit on the rounds.
     """
     seams = Seams.of(cube.tiling, _overlapping)
-    values = _solve(quantity, engine, cube, seams) if len(seams.rows) else np.empty((1, 0))
+    values = np.full((quantity.planes, len(seams.rows)), np.nan)
+    if len(seams.rows):
+        values = _solve(quantity, engine, cube, seams, values)
+        notes = cube.folder / _NOTES
+        for name in notes.names() & set(map(file_name, seams.rims)):
+            notes.remove(name)
     seams.finish(engine, cube, values, partial(_layers, quantity, cube.tiling))
 
 
-def _solve(quantity: Spreading, engine: Engine, cube: Cube, seams: Seams) -> NDArray:
+def _solve(
+    quantity: Spreading, engine: Engine, cube: Cube, seams: Seams, values: NDArray
+) -> NDArray:
     tiling, tiles = cube.tiling, list(seams.rims)
     owned = {
         tiling.tile(
@@ -97,7 +137,6 @@ def _solve(quantity: Spreading, engine: Engine, cube: Cube, seams: Seams) -> NDA
         ): at
         for at in tiling.group(seams.rows, seams.cols)
     }
-    values = np.full((quantity.planes, len(seams.rows)), np.nan)
     stale = np.array([tile in owned for tile in tiles])
     if cube.folder.exists(SOLUTION):
         values, stale = cube.folder.read_arrays(SOLUTION).values()
@@ -111,7 +150,7 @@ def _solve(quantity: Spreading, engine: Engine, cube: Cube, seams: Seams) -> NDA
             for tile in due
         ]
         changed = np.zeros(len(seams.rows), np.bool_)
-        results = engine.map(LABEL, partial(_probe, quantity, tiling), items)
+        results = engine.map(LABEL, partial(_probe, quantity, cube), items)
         for tile, found in zip(due, results, strict=True):
             changed[owned[tile]] = (found != values[:, owned[tile]]).any(axis=0)
             values[:, owned[tile]] = found
@@ -129,20 +168,12 @@ def _overlapping(tiling: Tiling, tile: Window) -> Window:
     return tile.grow(tiling.size // 16 + 1).overlap(tiling.grid.window.grow(1))
 
 
-def _spread(quantity: Spreading, tiling: Tiling, tile: Window, given: NDArray) -> NDArray:
-    """The values of a tile, given those on its rim."""
-    window = _overlapping(tiling, tile)
-    rows, cols = rim(window, tiling.grid)
-    context = window.grow(1)  # where a cell of the rim drains depends on its neighbours
-    known = np.full((quantity.planes, *context.shape), np.nan)
-    known[:, rows + 1, cols + 1] = given
-    return quantity.spread(context, known)[:, *tile.within(context)]
-
-
-def _probe(quantity: Spreading, tiling: Tiling, item: tuple[Window, NDArray, Cells]) -> NDArray:
+def _probe(quantity: Spreading, cube: Cube, item: tuple[Window, NDArray, Cells]) -> NDArray:
     tile, given, (rows, cols) = item
-    return _spread(quantity, tiling, tile, given)[:, rows - tile.row, cols - tile.col]
+    patch = Patch.of(cube.tiling, tile, given)
+    cells = (rows - patch.window.row) * patch.window.width + cols - patch.window.col
+    return quantity.probe(patch, cells, cube.folder / _NOTES)
 
 
-def _layers(quantity: Spreading, tiling: Tiling, tile: Window, given: NDArray) -> Iterable[NDArray]:
-    return quantity.layers(_spread(quantity, tiling, tile, given))
+def _layers(quantity: Spreading, tiling: Tiling, tile: Window, given: NDArray) -> list[NDArray]:
+    return [quantity.layer(Patch.of(tiling, tile, given))]
