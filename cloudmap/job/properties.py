@@ -1,16 +1,19 @@
 """The tables that say what is mapped: [properties.*] and [derived.*]."""
 
 import math
+from collections.abc import Mapping
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, model_validator
 
+from cloudmap.job.formulas import PedotransferSection, RatingSection
 from cloudmap.job.samples import as_depth
 from cloudmap.job.section import Range, Section, as_list
 from cloudmap.models.transforms import TransformName
 from cloudmap.samples.layout import Depth, Variable
 from cloudmap.samples.measurements import Measurand
 from cloudmap.soil.expression import Expression
+from cloudmap.soil.propagation import Formula
 
 
 def _arithmetic(text: str) -> str:
@@ -51,6 +54,12 @@ class PropertySection(Mapped):
     expression: Arithmetic | None = Field(
         None, description='Over columns and properties, such as "carbon / nitrogen".'
     )
+    pedotransfer: PedotransferSection | None = Field(
+        None, description="Estimate it from other properties."
+    )
+    rating: RatingSection | None = Field(
+        None, description="Score it from classes of other properties."
+    )
     transform: TransformName = Field(
         "auto", description="The scale on which the Gaussian process works."
     )
@@ -67,13 +76,14 @@ class PropertySection(Mapped):
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
-        if sum(map(bool, (self.column, self.columns, self.expression))) > 1:
-            raise ValueError("give only one of column, columns and expression.")
-        if self.expression and (
-            isinstance(self.error, str) or self.qualifier or self.detection_limit
-        ):
+        origins = self.column, self.columns, self.expression, self.pedotransfer, self.rating
+        if sum(map(bool, origins)) > 1:
             raise ValueError(
-                "an expression takes no column of errors and no limit. Set those on its inputs."
+                "give only one of column, columns, expression, pedotransfer and rating."
+            )
+        if self.formula and (isinstance(self.error, str) or self.qualifier or self.detection_limit):
+            raise ValueError(
+                "a calculated property takes no column of errors and no limit. Set those on its inputs."
             )
         return self
 
@@ -82,9 +92,17 @@ class PropertySection(Mapped):
         return {as_depth(depth): column for depth, column in self.columns.items()}
 
     @property
-    def formula(self) -> Expression | None:
+    def formula(self) -> Expression | PedotransferSection | RatingSection | None:
         """How it is calculated from columns and other properties, if it is not measured."""
-        return Expression(self.expression) if self.expression else None
+        return Expression(self.expression) if self.expression else self.pedotransfer or self.rating
+
+    def calculation(self, units: Mapping[str, str]) -> Formula:
+        """The formula as a function, given the unit of each of the job's properties."""
+        formula = self.formula
+        if isinstance(formula, PedotransferSection):
+            return formula.bind(units, self.unit)
+        assert formula
+        return formula.table() if isinstance(formula, RatingSection) else formula
 
     def variable(self, name: str) -> Variable:
         measurand = Measurand(self.limits, self.qualifier, self.detection_limit)

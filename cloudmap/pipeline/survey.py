@@ -2,17 +2,20 @@
 
 import graphlib
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cloudmap.errors import InputError
 from cloudmap.grid import Grid
 from cloudmap.job.job import Job
-from cloudmap.job.properties import PropertySection
 from cloudmap.samples import combining
 from cloudmap.samples.layout import Depth, Variable
 from cloudmap.samples.observations import Observations, Survey, read_survey
+from cloudmap.soil.pedotransfer import Pedotransfer
+from cloudmap.soil.propagation import carried_error
 
 LEAST_SITES = 10
 MOST_SAMPLES = 200_000
@@ -44,24 +47,44 @@ def job_survey(job: Job, grid: Grid) -> Survey:
     for observations in survey.observations:
         found.setdefault(observations.property, {})[observations.depth] = observations
     depths = list(next(iter(found.values()), {}))
+    unclosed = dict(job.wholes)
     for name in _in_order({name: set(own.values()) for name, own in inputs.items()}):
         if name in formulas:
-            at = {
-                depth: {used: found[key][depth] for used, key in inputs[name].items()}
-                for depth in depths
-            }
-            calculated = (combining.calculate(name, formulas[name], at[depth]) for depth in depths)
-            found[name] = {
-                own.depth: _checked(own, job.properties[name], survey.address) for own in calculated
-            }
-    for whole, parts in job.wholes.items():
-        total = combining.composition_total(whole, [found[part][depths[0]] for part in parts])
-        for depth in depths:
-            for closed in combining.close([found[part][depth] for part in parts], total):
-                found[closed.property][depth] = closed
+            # A function of texture takes parts that sum to their total.
+            _close_wholes(unclosed, found)
+            at = (
+                {used: found[key][depth] for used, key in inputs[name].items()} for depth in depths
+            )
+            calculated = (_calculate(job, name, own, survey.address) for own in at)
+            found[name] = {own.depth: own for own in calculated}
+    _close_wholes(unclosed, found)
+    for part in (part for parts in job.wholes.values() for part in parts):
+        for observations in found[part].values():
+            observations.records["error"] = 0  # compositions are modelled as log-ratios
     return replace(
         survey, observations=tuple(own for name in job.properties for own in found[name].values())
     )
+
+
+def _close_wholes(unclosed: dict[str, tuple[str, ...]], found: dict[str, ByDepth]) -> None:
+    """Close, and strike off, the compositions whose parts are all there."""
+    for whole in [name for name, parts in unclosed.items() if found.keys() >= set(parts)]:
+        by_depth = list(zip(*(found[part].values() for part in unclosed.pop(whole)), strict=True))
+        total = combining.composition_total(whole, by_depth[0])
+        for parts in by_depth:
+            for part, closed in zip(parts, combining.close(parts, total), strict=True):
+                closed.records["error"][closed.records["fault"] == ""] = _behind(closed, part)[
+                    "error"
+                ]
+                found[closed.property][closed.depth] = closed
+
+
+def _behind(result: Observations, source: Observations) -> NDArray:
+    """The record of a source for each kept record of a result that was made from it."""
+    position = {name: i for i, name in enumerate(combining.sample_names(source, source.records))}
+    return source.records[
+        [position[name] for name in combining.sample_names(result, result.kept())]
+    ]
 
 
 def _in_order(needs: dict[str, set[str]]) -> list[str]:
@@ -74,14 +97,38 @@ def _in_order(needs: dict[str, set[str]]) -> list[str]:
         ) from None
 
 
-def _checked(calculated: Observations, section: PropertySection, address: str) -> Observations:
+def _calculate(
+    job: Job, name: str, inputs: Mapping[str, Observations], address: str
+) -> Observations:
+    """One depth of a property. Its error joins those of its inputs to the one that the job states."""
+    section = job.properties[name]
+    try:
+        formula = section.calculation(
+            {
+                used: job.properties[own.property].unit
+                for used, own in inputs.items()
+                if own.property == used
+            }
+        )
+        calculated = combining.calculate(name, formula, inputs)
+        records = {used: _behind(calculated, own) for used, own in inputs.items()}
+        values, errors = (
+            {used: own[field] for used, own in records.items()} for field in ("value", "error")
+        )
+        if isinstance(formula, Pedotransfer):
+            formula.check(values)
+    except InputError as error:
+        raise InputError(f"properties.{name}: {error}") from None
     kept, (low, high) = calculated.kept(), section.limits
     if len(outside := kept[(kept["value"] < low) | (kept["value"] > high)]):
         raise InputError(
             f"{address}, row {outside[0]['rows']}: {calculated.label()} comes to {outside[0]['value']:g}, "
             f"outside the bounds {low:g} to {high:g}. Correct the row, or widen the bounds."
         )
-    calculated.records["error"] = section.error or 0
+    carried = carried_error(formula, values, errors)
+    calculated.records["error"][calculated.records["fault"] == ""] = np.hypot(
+        carried, float(section.error or 0)
+    )
     return calculated
 
 
