@@ -3,9 +3,13 @@
 import subprocess
 import sys
 
+import numpy as np
+import rasterio
+
 import cloudmap
 from cloudmap.demo.files import write_demo
 from cloudmap.demo.landscape import Landscape
+from cloudmap.store.folder import Folder
 
 QUICK = {
     "samples.depths": [[0, 15]],
@@ -38,3 +42,23 @@ def command(*arguments, **options):
         timeout=600,
         **options,
     )
+
+
+def maps(run):
+    """The values of each COG of a run, by name."""
+    found = {}
+    for name in sorted((Folder(run.run) / "maps").names()):
+        if name.endswith(".tif"):
+            with rasterio.open(f"{run.run}/maps/{name}") as cog:
+                found[name.removesuffix(".tif")] = cog.read(1)
+    return found
+
+
+def assert_same_maps(first, second):
+    """Up to rounding: a thousandth of each map's own spread."""
+    assert first
+    assert first.keys() == second.keys()
+    for name, values in first.items():
+        np.testing.assert_allclose(
+            second[name], values, atol=1e-3 * np.nanstd(values), err_msg=name
+        )

@@ -1,6 +1,6 @@
 """A job: everything that one run needs to know."""
 
-import math
+import importlib
 import os
 import re
 from collections import Counter
@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from cloudmap.errors import redact, suggest
+from cloudmap.errors import suggest
 from cloudmap.job import load
 from cloudmap.job.cluster import ClusterSection
 from cloudmap.job.covariates import AnyCovariate
@@ -19,8 +19,9 @@ from cloudmap.job.properties import DerivedSection, PropertySection
 from cloudmap.job.publish import MapsSection, PublishSection
 from cloudmap.job.samples import SamplesSection
 from cloudmap.job.scales import ScalesSection
-from cloudmap.job.section import Location, Section
+from cloudmap.job.section import Location, Section, public
 from cloudmap.job.validation import ValidationSection
+from cloudmap.job.zones import ZonesSection
 from cloudmap.samples.layout import Depth
 from cloudmap.soil.expression import Expression
 
@@ -53,6 +54,7 @@ class Job(Section):
     model: ModelSection = ModelSection()
     validation: ValidationSection = ValidationSection()
     scales: ScalesSection = ScalesSection()
+    zones: ZonesSection | None = None
     maps: MapsSection = MapsSection()
     publish: PublishSection = PublishSection()
     cluster: ClusterSection = ClusterSection()
@@ -145,14 +147,8 @@ class Job(Section):
 
     def resolved(self) -> dict[str, Any]:
         """The whole job as JSON values, defaults included and secrets left out."""
-        return _public(self.model_dump(mode="json", warnings=False))
+        return public(self.model_dump(mode="json", warnings=False))
 
-
-def _public(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _public(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_public(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return str(value)
-    return redact(value) if isinstance(value, str) else value
+    def _repr_html_(self) -> str:
+        # The report lies above the job, and only a notebook ever asks for this.
+        return importlib.import_module("cloudmap.report.notebook").job_html(self)

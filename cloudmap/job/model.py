@@ -1,6 +1,6 @@
 """The [model] table."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -37,6 +37,15 @@ class ModelSection(Section):
         ForestSettings.node_size, ge=1, description="The forest splits only larger nodes."
     )
     tune: bool = Field(False, description="Choose mtry and node_size by out-of-bag error.")
+    selection: Literal["none", "annealing"] = Field(
+        "none", description="Select covariates by simulated annealing, in each fold."
+    )
+    searches: int = Field(
+        5, ge=2, le=100, description="Annealing searches for each fit, which vote."
+    )
+    scales: Literal["all", "per-target"] = Field(
+        "all", description="Give each property and depth its own octaves, chosen in each fold."
+    )
     stored: Location | None = Field(
         None,
         description="An output or run whose models predict here, in place of [samples] and a fit.",

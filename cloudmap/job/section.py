@@ -1,6 +1,8 @@
 """What all tables of the job file share: strict keys, paths, coordinate systems and ranges."""
 
+import math
 import os
+from collections.abc import Iterable
 from typing import Annotated, Any
 from urllib.parse import urljoin
 
@@ -13,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from cloudmap.errors import suggest
+from cloudmap.errors import redact, suggest
 from cloudmap.projection import parse_crs
 
 
@@ -31,6 +33,21 @@ class Section(BaseModel):
             if key not in cls.model_fields:
                 raise ValueError(f"{key!r} is not a known key. {suggest(key, cls.model_fields)}")
         return table
+
+    def __repr_args__(self) -> Iterable[tuple[str | None, Any]]:
+        """Only what the job sets, and no signature."""
+        return [(key, public(value)) for key, value in self if key in self.model_fields_set]
+
+
+def public(value: Any) -> Any:
+    """Nested values without the secrets of their URLs, and without the numbers that JSON lacks."""
+    if isinstance(value, dict):
+        return {key: public(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [public(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    return redact(value) if isinstance(value, str) else value
 
 
 class Typed(str):
@@ -56,7 +73,7 @@ def _locate(path: Any, info: ValidationInfo) -> Any:
 def _known_crs(text: Any) -> Any:
     text = f"EPSG:{text}" if isinstance(text, int) else text
     if isinstance(text, str):
-        parse_crs(text)
+        parse_crs(str(text))
     return text
 
 

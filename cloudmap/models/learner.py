@@ -3,19 +3,22 @@
 import importlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
 from cloudmap.errors import InputError
 from cloudmap.models.forest.settings import ForestSettings
-from cloudmap.models.predictor import Predictor
+from cloudmap.models.predictor import Distribution, Predictor
 from cloudmap.models.process.settings import ProcessSettings
 from cloudmap.models.training import Column, Training
 
+if TYPE_CHECKING:
+    from cloudmap.models.process.predictor import ProcessPredictor
+
 Kind = Literal["gp", "forest", "ensemble"]
 
-VERSION = 2
+VERSION = 3
 """Of the fitting. It is part of every fit's key, so raise it when results change."""
 FORMAT = 1
 """Of the stored arrays. Every later release must open this one."""
@@ -30,13 +33,18 @@ _PREDICTORS = {
 
 @dataclass(frozen=True)
 class Learner:
-    """Everything that is learnt from data happens in ``fit``, and so inside each fold."""
+    """Transform, tuning and calibration all happen in ``fit``, and so inside each fold."""
 
     kind: Kind
     process: ProcessSettings
     forest: ForestSettings
 
-    def fit(self, training: Training) -> Predictor:
+    def fit(self, training: Training, columns: Sequence[int]) -> "Model":
+        """Fit on some columns of a table."""
+        predictor = self._fit(training.select(columns))
+        return Model(self.kind, predictor, tuple(columns[i] for i in predictor.columns))
+
+    def _fit(self, training: Training) -> Predictor:
         if self.kind == "forest":
             from cloudmap.models.forest.fit import fit_forest
 
@@ -49,27 +57,43 @@ class Learner:
 
         return fit_process(training, self.process)
 
-    def pack(self, predictor: Predictor) -> dict[str, np.ndarray]:
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A predictor of any kind, whose ``columns`` count among all those of the job."""
+
+    kind: str
+    predictor: Predictor
+    columns: tuple[int, ...]
+
+    def predict(self, X: np.ndarray) -> Distribution:
+        return self.predictor.predict(X)
+
+    @property
+    def process(self) -> "ProcessPredictor | None":
+        """Its Gaussian process, which takes the same columns, unless it is a forest."""
+        own: Any = self.predictor
+        return None if self.kind == "forest" else own.process if self.kind == "ensemble" else own
+
+    def summary(self, columns: Sequence[Column]) -> dict[str, object]:
         return {
-            "model_format": np.array(FORMAT),
-            "model_kind": np.array(self.kind),
-            **predictor.to_arrays(),
+            "kind": self.kind,
+            "transform": self.process.transform.name if self.process else "none",
+            "covariates": [columns[i].name for i in self.columns],
         }
 
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        own = {"format": FORMAT, "kind": self.kind, "columns": self.columns}
+        return {
+            f"model_{name}": np.array(value) for name, value in own.items()
+        } | self.predictor.to_arrays()
 
-def summarise(predictor: Predictor, columns: Sequence[Column]) -> dict[str, object]:
-    """What a reader would want to know of a fitted model, as JSON values."""
-    transform = getattr(getattr(predictor, "process", predictor), "transform", None)
-    return {
-        "transform": transform.name if transform else "none",
-        "covariates": [columns[i].name for i in predictor.columns],
-    }
-
-
-def unpack(arrays: Mapping[str, np.ndarray]) -> Predictor:
-    if arrays["model_format"] > FORMAT:
-        raise InputError(
-            f"The model has format {arrays['model_format']}, from a newer cloudmap. Upgrade to open it."
-        )
-    module, name = _PREDICTORS[str(arrays["model_kind"])]
-    return getattr(importlib.import_module(module), name).from_arrays(arrays)
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        if (found := arrays["model_format"]) > FORMAT:
+            raise InputError(
+                f"The model has format {found}, from a newer cloudmap. Upgrade to open it."
+            )
+        module, name = _PREDICTORS[kind := str(arrays["model_kind"])]
+        predictor = getattr(importlib.import_module(module), name).from_arrays(arrays)
+        return cls(kind, predictor, tuple(arrays["model_columns"].tolist()))

@@ -7,14 +7,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cloudmap.cluster.session import check_cluster
 from cloudmap.job.job import Job
-from cloudmap.pipeline import predict
+from cloudmap.pipeline.cells import INPUT_BYTES
 from cloudmap.pipeline.designs import own_folds
 from cloudmap.pipeline.output import check_output
 from cloudmap.pipeline.plan import Plan, make_plan
+from cloudmap.pipeline.predict import OUTPUT_BYTES
 from cloudmap.pipeline.products import Product, plan_products
 from cloudmap.pipeline.reuse import check_compatible
 from cloudmap.projection import crs_label
+from cloudmap.report import notebook, summaries
 from cloudmap.samples.observations import Observations, Survey
 from cloudmap.sources import gdal
 from cloudmap.store.folder import Folder
@@ -63,6 +66,12 @@ class Check:
     storage: int
     seconds: float
 
+    def __repr__(self) -> str:
+        return summaries.describe_check(self)
+
+    def _repr_html_(self) -> str:
+        return notebook.check_html(self)
+
 
 def checked_plan(job: Job) -> Plan:
     """A job's plan, once nothing that shows without reading pixels stands in the way of a run."""
@@ -80,6 +89,7 @@ def checked_plan(job: Job) -> Plan:
 def check(job: Job | str | os.PathLike[str]) -> Check:
     """Raise InputError for any fault that shows without reading pixels, or else return the plan."""
     job = job if isinstance(job, Job) else Job.load(job)
+    check_cluster(job.cluster, Folder(job.output))
     plan = checked_plan(job)
     grid, tiling, survey = plan.workspace.grid, plan.workspace.tiling, plan.survey
     products = plan_products(job, survey) if survey else []
@@ -150,8 +160,8 @@ def _model_seconds(plan: Plan, products: list[Product], cells: int) -> float:
 
 
 def _memory(plan: Plan, cells: int, maps: int) -> int:
-    predicting = min(4 * cells * len(plan.stack.layers), predict.INPUT_BYTES) + min(
-        4 * cells * maps, predict.OUTPUT_BYTES
+    predicting = min(4 * cells * len(plan.stack.layers), INPUT_BYTES) + min(
+        4 * cells * maps, OUTPUT_BYTES
     )
     n = max((len(own.kept()) for own in plan.survey.observations), default=0) if plan.survey else 0
     fitting = 8 * (6 * _basis(plan, n) ** 2 + 6 * n * len(plan.stack.columns))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from cloudmap.errors import InputError
 from cloudmap.job.job import Job
 from cloudmap.pipeline.output import check_output
-from cloudmap.pipeline.runs import RECORD
+from cloudmap.pipeline.runs import RECORD, REPORT
 from cloudmap.store import catalog
 from cloudmap.store.folder import Folder
 from cloudmap.store.leases import Lease, attempts
@@ -32,7 +32,7 @@ class Cleaning:
 def finished_runs(output: Folder) -> tuple[list[str], list[str]]:
     """The ids of the finished runs and of the others, oldest first."""
     runs = sorted(filter(RUN_ID.fullmatch, (output / "runs").names()))
-    finished = [run for run in runs if (output / "runs" / run).exists(RECORD)]
+    finished = [run for run in runs if {RECORD, REPORT} <= (output / "runs" / run).names()]
     return finished, [run for run in runs if run not in finished]
 
 

@@ -33,7 +33,7 @@ def evidence(
     ledger, columns = sampled.survey.ledger(), plan.stack.columns
     metrics = {
         "scores": list(_scores(validated)),
-        "model": [_model(plan, target, own) for target, own in fitted.items()],
+        "model": [_model(target, own) for target, own in fitted.items()],
         "importance": [_importance(target, own, columns) for target, own in fitted.items()],
         "residuals_by_class": list(_by_class(plan, sampled, validated)),
         "coverage": coverage_facts(sampled.coverage, sampled.lost_sites),
@@ -121,11 +121,10 @@ def _by_class(plan: Plan, sampled: Sampled, validated: Validated) -> Iterator[di
                 )
 
 
-def _model(plan: Plan, target: Target, fitted: Fitted) -> dict[str, Any]:
+def _model(target: Target, fitted: Fitted) -> dict[str, Any]:
     return {
         "property": target.observations.property,
         "depth": _label(target.observations.depth),
-        "kind": plan.job.model.kind,
         **fitted.summary,
     }
 

@@ -12,7 +12,8 @@ from cloudmap.errors import InputError
 from cloudmap.models.learner import Learner
 from cloudmap.models.training import Training
 from cloudmap.pipeline.designs import HOLDOUT, Design
-from cloudmap.pipeline.fitting import Delimit, Fit, StoredTable, held_out
+from cloudmap.pipeline.fitting import Delimit, Fit, StoredTable, Subtable, held_out
+from cloudmap.pipeline.narrowing import Narrowed, narrow
 from cloudmap.pipeline.plan import Plan
 from cloudmap.pipeline.products import Product, Target
 from cloudmap.pipeline.sample import Sampled
@@ -84,8 +85,10 @@ def fit(
         )
         for target, own in designs.items()
     }
-    results.complete(task for own in planned.values() for task in (own.final, *own.folds.values()))
-    collected = {target: _collect(own, results) for target, own in planned.items()}
+    every = (task for own in planned.values() for task in (own.final, *own.folds.values()))
+    narrowed = narrow(every, plan.job.model, results)
+    results.complete(own.fit for own in narrowed.values())
+    collected = {target: _collect(own, narrowed, results) for target, own in planned.items()}
     results.complete(delimit for _, delimit in collected.values())
     return {target: fitted for target, (fitted, _) in collected.items()}
 
@@ -137,7 +140,12 @@ def _plan_fits(
     train = np.flatnonzero(designs[0].folds[sites] != "")
     tested = np.flatnonzero(designs[0].folds[sites] == "")
     final = Fit(
-        table, learner, train, tested, levels if len(tested) else (), keep=True, explain=False
+        Subtable.of(table, train),
+        learner,
+        tested,
+        levels if len(tested) else (),
+        keep=True,
+        explain=False,
     )
     folds: dict[tuple[Design, str], Fit] = {}
     first = designs[0].folds[sites]
@@ -156,16 +164,18 @@ def _plan_fits(
             folds[design, label] = (
                 final
                 if design.name == HOLDOUT
-                else Fit(table, learner, rest, test, levels, keep, explain)
+                else Fit(Subtable.of(table, rest), learner, test, levels, keep, explain)
             )
     return _Fits(sites, target.observations.kept()["error"] == 0, final, folds)
 
 
-def _collect(fits: _Fits, results: Results) -> tuple[Fitted, Delimit]:
+def _collect(
+    fits: _Fits, narrowed: dict[Fit, Narrowed], results: Results
+) -> tuple[Fitted, Delimit]:
     first = next(iter(fits.folds))[0]
     folds, importances, models = [], [], {}
     for (design, label), task in fits.folds.items():
-        models[design, label] = results.address(task)
+        models[design, label] = results.address(narrowed[task].fit)
         found = models[design, label].get()
         folds.append(
             Fold(
@@ -182,10 +192,12 @@ def _collect(fits: _Fits, results: Results) -> tuple[Fitted, Delimit]:
     importance = Importance.pool(importances)
     # kNNDM's folds resemble the map's own distances from the samples, so they set the threshold.
     spatial = next((d for d, _ in fits.folds if d.name == "knndm"), first)
-    labels = np.unique(spatial.folds[fits.sites[fits.final.train]], return_inverse=True)[1]
-    delimit = Delimit(fits.final.table, fits.final.train, labels, importance.by_column)
-    model = results.address(fits.final)
+    labels = np.unique(spatial.folds[fits.sites[fits.final.training.rows]], return_inverse=True)[1]
+    final = narrowed[fits.final]
+    delimit = Delimit(final.fit.training, labels, importance.by_column)
+    model = results.address(final.fit)
     summary = json.loads(str(model.get()["summary"]))
+    summary |= {"information_value": final.information} if final.information else {}
     return Fitted(
         model, results.address(delimit), summary, importance, tuple(folds), models
     ), delimit

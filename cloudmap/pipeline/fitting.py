@@ -2,15 +2,14 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cloudmap.models.baseline import fit_baseline
-from cloudmap.models.learner import Learner, summarise, unpack
-from cloudmap.models.predictor import Predictor
+from cloudmap.models.learner import Learner, Model
 from cloudmap.models.training import Column, Training
 from cloudmap.store.shelf import Stored, nest, part
 from cloudmap.validation.importance import permutation_importance
@@ -53,52 +52,66 @@ class StoredTable:
 
 
 @dataclass(frozen=True, eq=False)
+class Subtable:
+    """Some rows and columns of a stored table."""
+
+    table: StoredTable
+    rows: NDArray[np.intp]
+    columns: tuple[int, ...]
+
+    @classmethod
+    def of(cls, table: StoredTable, rows: NDArray[np.intp]) -> "Subtable":
+        return cls(table, rows, tuple(range(len(table.columns))))
+
+    def get(self) -> Training:
+        return self.table.get().take(self.rows).select(self.columns)
+
+
+@dataclass(frozen=True, eq=False)
 class Fit:
-    """Fit on the rows ``train``, and score on the rows ``test``, if there are any.
+    """Fit on part of a table, and score on its rows ``test``, if there are any.
 
     ``keep`` stores the model; ``explain`` adds the importance of each column.
     """
 
-    table: StoredTable
+    training: Subtable
     learner: Learner
-    train: NDArray[np.intp]
     test: NDArray[np.intp]
     levels: tuple[float, ...]
     keep: bool
     explain: bool
 
     def run(self) -> dict[str, NDArray]:
-        table = self.table.get()
-        training = table.take(self.train)
-        predictor = self.learner.fit(training)
-        results = nest(model=self.learner.pack(predictor)) if self.keep else {}
-        results["summary"] = np.array(json.dumps(summarise(predictor, table.columns)))
+        table = self.training.table.get()
+        training = table.take(self.training.rows)
+        model = self.learner.fit(training, self.training.columns)
+        results = nest(model=model.to_arrays()) if self.keep else {}
+        results["summary"] = np.array(json.dumps(model.summary(table.columns)))
         if len(self.test):
-            for name, model in (("held", predictor), ("baseline", fit_baseline(training))):
-                predicted = model.predict(table.X[self.test][:, list(model.columns)])
+            for name, own in (("held", model), ("baseline", fit_baseline(training))):
+                predicted = own.predict(table.X[self.test][:, list(own.columns)])
                 results |= nest(
                     **{name: vars(HeldOut.of(predicted, table.y[self.test], self.levels))}
                 )
         if self.explain:
-            results |= nest(
-                importance=permutation_importance(predictor, table, self.test).to_arrays()
-            )
+            results |= nest(importance=permutation_importance(model, table, self.test).to_arrays())
         return results
 
 
 @dataclass(frozen=True, eq=False)
 class Delimit:
-    """Find the area of applicability of a target's model."""
+    """Find the area of applicability of a model, among the columns that it uses."""
 
-    table: StoredTable
-    train: NDArray[np.intp]
+    training: Subtable
     folds: NDArray[np.intp]
     importance: NDArray[np.float64]
 
     def run(self) -> dict[str, NDArray]:
         from cloudmap.validation.applicability import fit_applicability
 
-        area = fit_applicability(self.table.get().take(self.train), self.folds, self.importance)
+        columns = self.training.columns
+        area = fit_applicability(self.training.get(), self.folds, self.importance[list(columns)])
+        area = replace(area, columns=tuple(columns[i] for i in area.columns))
         return nest(applicability=area.to_arrays())
 
 
@@ -107,6 +120,6 @@ def held_out(results: Mapping[str, NDArray], name: str = "held") -> HeldOut:
 
 
 @lru_cache(maxsize=32)
-def load_model(stored: Stored) -> Predictor:
+def load_model(stored: Stored) -> Model:
     """A fit's model. Its key names its content, so a worker loads it once."""
-    return unpack(part(stored.get(), "model"))
+    return Model.from_arrays(part(stored.get(), "model"))

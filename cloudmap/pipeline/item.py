@@ -21,6 +21,10 @@ _EXTENSIONS = [
     "https://stac-extensions.github.io/projection/v1.1.0/schema.json",
     "https://stac-extensions.github.io/raster/v1.1.0/schema.json",
 ]
+_VIEWS = {
+    "report": {"href": "./report.html", "type": "text/html", "roles": ["metadata"]},
+    "thumbnail": {"href": "./thumbnail.png", "type": "image/png", "roles": ["thumbnail"]},
+}
 
 
 def stac_item(
@@ -56,7 +60,7 @@ def stac_item(
             for rel in ("root", "parent")
         ],
         "assets": {own.band.name: _asset(own, statistics) for own, statistics in maps.items()}
-        | {"zarr": zarr},
+        | {"zarr": zarr, **_VIEWS},
     }
 
 

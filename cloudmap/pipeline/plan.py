@@ -15,6 +15,7 @@ from cloudmap.covariates.stack import Stack
 from cloudmap.errors import InputError
 from cloudmap.job.job import Job
 from cloudmap.job.source import Planning
+from cloudmap.job.zones import Zones
 from cloudmap.pipeline.inputs import find_all
 from cloudmap.pipeline.runs import MODELS, find_run, read_part
 from cloudmap.pipeline.survey import job_survey, require_enough
@@ -42,6 +43,7 @@ class Plan:
     area: Area
     stack: Stack
     survey: Survey | None
+    zones: Zones | None
     stored_run: Folder | None
     variogram_range: float | None
     files: tuple[File, ...]
@@ -59,13 +61,19 @@ def make_plan(job: Job) -> Plan:
         )
     stored = find_run(job.model.stored) if job.model.stored else None
     samples = None if stored else job.samples
-    named = [job.grid.like, job.grid.area, *(m.source for m in job.grid.mask if not m.is_raster)]
+    named = [
+        job.grid.like,
+        job.grid.area,
+        job.zones.source if job.zones else None,
+        *(m.source for m in job.grid.mask if not m.is_raster),
+    ]
     read = [
         files.find(href)
         for href in [*([samples.path, samples.sites] if samples else []), *named]
         if href
     ]
     workspace, area = job.grid.plan(Folder(job.output) / "cache")
+    zones = job.zones.read(workspace.grid) if job.zones else None
     survey = _survey(job, workspace, area) if samples else None
     reach = cache(
         lambda: read_part(stored, MODELS)["variogram_range"] if stored else _variogram_range(survey)
@@ -76,7 +84,7 @@ def make_plan(job: Job) -> Plan:
         )
     every_file = tuple(dict.fromkeys([*read, *find_all(File, (area, planned))]))
     asked = reach() if reach.cache_info().currsize else None
-    return Plan(job, workspace, area, Stack(planned), survey, stored, asked, every_file)
+    return Plan(job, workspace, area, Stack(planned), survey, zones, stored, asked, every_file)
 
 
 def covariates(job: Job) -> xarray.Dataset:

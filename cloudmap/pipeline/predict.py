@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from cloudmap.covariates.covariate import Workspace
 from cloudmap.covariates.engine import Engine
-from cloudmap.covariates.stack import Stack
 from cloudmap.grid import Window
 from cloudmap.models.joint import propagate
+from cloudmap.pipeline.cells import Cells
 from cloudmap.pipeline.fitting import load_model
 from cloudmap.pipeline.products import Formula, Output
 from cloudmap.store.cube import Cube
@@ -24,10 +24,6 @@ if TYPE_CHECKING:
     from cloudmap.validation.applicability import Applicability
 
 VERSION = 1
-BATCH = 8192
-"""Cells predicted at a time."""
-INPUT_BYTES = 400 << 20
-"""A tile whose covariates need more is read in strips."""
 OUTPUT_BYTES = 300 << 20
 """A tile whose maps need more is shared among tasks."""
 
@@ -48,38 +44,6 @@ class Recipe:
             workspace.cube("predict", output.statistics.names, (shared, i, output.statistics))
             for i, output in enumerate(self.outputs)
         ]
-
-
-@dataclass(frozen=True)
-class Cells:
-    """The cells that ``coverage`` marks as mapped, and the ``columns`` that the models know of them."""
-
-    stack: Stack
-    columns: tuple[str, ...]
-    coverage: Cube
-
-    def mapped(self, tile: Window) -> NDArray[np.bool_]:
-        return self.coverage.read(tile, ["mapped"])[0] == 1
-
-    def batches(
-        self, tile: Window, wanted: NDArray[np.bool_], columns: Sequence[int]
-    ) -> Iterator[tuple[NDArray, NDArray]]:
-        """The positions in the tile of some wanted cells, and their float64 values, (column, cell)."""
-        names, grid = [self.columns[i] for i in columns], self.coverage.grid
-        strips = math.ceil(4 * max(len(names), 1) * tile.size / INPUT_BYTES)
-        for rows in np.array_split(np.arange(tile.height), min(strips, tile.height)):
-            strip = Window(tile.row + int(rows[0]), tile.col, len(rows), tile.width)
-            positions = np.flatnonzero(wanted[rows])
-            layers = self.stack.read(strip, names) if len(positions) else {}
-            for start in range(0, len(positions), BATCH):
-                cells = positions[start : start + BATCH]
-                i, j = np.divmod(cells, strip.width)
-                place = {"x": grid.x(j + strip.col), "y": grid.y(i + strip.row)}
-                values = np.empty((len(names), len(cells)))
-                for row, name in zip(values, names, strict=True):
-                    row[:] = place[name] if name in place else layers[name].ravel().take(cells)
-                yield cells + rows[0] * tile.width, values
-            del layers
 
 
 Work = tuple[Recipe, list[Cube]]

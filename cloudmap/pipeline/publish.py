@@ -12,7 +12,7 @@ from cloudmap.pipeline.maps import ZARR, Map, write_maps
 from cloudmap.pipeline.modelling import Models
 from cloudmap.pipeline.models import write_models
 from cloudmap.pipeline.plan import Plan
-from cloudmap.pipeline.runs import FORMAT, RECORD
+from cloudmap.pipeline.runs import FORMAT, RECORD, REPORT
 from cloudmap.pipeline.working import Work
 from cloudmap.store import catalog
 from cloudmap.store.folder import Folder
@@ -41,7 +41,7 @@ def already_published(edition: Edition) -> Folder | None:
         return None
     folder = output / "runs" / latest
     maps = {own.file for own in edition.maps} | {"item.json", ZARR}
-    whole = {RECORD, "models", *edition.files} <= folder.names() and maps <= (
+    whole = {RECORD, REPORT, "models", *edition.files} <= folder.names() and maps <= (
         folder / "maps"
     ).names()
     return folder if whole and folder.read_json(RECORD)["key"] == edition.key else None
@@ -67,6 +67,13 @@ def publish(
             **record.origin(plan),
         },
     )
+    work.session.map("publish", _write_report, [folder])
     work.lease.confirm()
     catalog.announce(plan.output, run)
     return folder
+
+
+def _write_report(folder: Folder) -> None:
+    from cloudmap.report.run import write_report
+
+    write_report(folder)

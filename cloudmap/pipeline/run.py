@@ -9,16 +9,20 @@ from typing import TYPE_CHECKING, Any
 from cloudmap.cluster.progress import Progress
 from cloudmap.errors import InputError, LostResultError, suggest
 from cloudmap.job.job import Job
+from cloudmap.pipeline.cells import Cells
 from cloudmap.pipeline.clean import clean
 from cloudmap.pipeline.clock import STAGES, Clock, Times
 from cloudmap.pipeline.export import export_covariates
 from cloudmap.pipeline.gate import pass_gate
 from cloudmap.pipeline.maps import plan_maps
 from cloudmap.pipeline.modelling import fitted_models, reused_models
-from cloudmap.pipeline.predict import Cells, predict
+from cloudmap.pipeline.predict import predict
 from cloudmap.pipeline.prepare import prepare
 from cloudmap.pipeline.publish import Edition, already_published, publish
+from cloudmap.pipeline.tasks import Results
 from cloudmap.pipeline.working import Work, wait_for_clean, working
+from cloudmap.pipeline.zones import zone_table
+from cloudmap.report import notebook, summaries
 from cloudmap.store.folder import Folder
 
 if TYPE_CHECKING:
@@ -48,6 +52,15 @@ class Run:
         if self.run is None:
             raise InputError("The run was stopped before publishing, so it has no folder.")
         return self.run
+
+    def __repr__(self) -> str:
+        return summaries.describe_run(self)
+
+    def _repr_html_(self) -> str:
+        return notebook.run_html(self)
+
+    plot = notebook.plot
+    plot_validation = notebook.plot_validation
 
 
 def run(
@@ -118,10 +131,14 @@ def _stages(work: Work, clock: Clock, exported: Folder | None) -> Run:
     with clock.stage("predict", session):
         cells = Cells(plan.stack, models.columns, models.coverage.cube)
         cubes = predict(models.recipes, cells, plan.workspace, session, session.slots)
+        files = dict(models.files)
+        if plan.zones:
+            results = Results("predict", plan.workspace, session)
+            files["zones.csv"] = zone_table(plan.zones, models.recipes, cubes, cells, results)
     if not clock.reaches("publish"):
         return Run(None, False, clock.stages, models.scores)
     with clock.stage("publish", session) as so_far:
-        edition = Edition(plan, models, plan_maps(cubes, plan.job.maps.largest_cog), models.files)
+        edition = Edition(plan, models, plan_maps(cubes, plan.job.maps.largest_cog), files)
         existing = already_published(edition)
         folder = existing or publish(edition, work, clock.started, so_far)
     return Run(folder.url, existing is not None, clock.stages, models.scores)

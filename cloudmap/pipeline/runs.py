@@ -10,6 +10,7 @@ from cloudmap.store.folder import Folder
 FORMAT = 1
 """Of a run's folder. Every later release must open this one."""
 RECORD = "run.json"
+REPORT = "report.html"
 MODELS = "models/models.json"
 
 

@@ -7,7 +7,7 @@ import itertools
 import math
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from urllib.parse import urlsplit
@@ -51,8 +51,9 @@ def read_table(file: TableFile, expected: Sequence[str] = ()) -> Table:
     if name.endswith(".parquet"):
         return _parquet(file, content)
     if name.endswith((".xlsx", ".xlsm")):
-        return _with_header(file, _sheets(file, content), expected)
-    return _with_header(file, _separations(file, content, packed=name.endswith(".gz")), expected)
+        return _workbook(file, _sheets(file, content), expected)
+    separations = _separations(file, content, packed=name.endswith(".gz"))
+    return _best(file, (_Reading.of(rows, expected) for rows in separations))
 
 
 def _limit(file: TableFile, size: int) -> None:
@@ -62,26 +63,48 @@ def _limit(file: TableFile, size: int) -> None:
         )
 
 
-def _with_header(file: TableFile, readings: Sequence[Rows], expected: Sequence[str]) -> Table:
-    """Of several ways to read a file, take the one with the likeliest header near its top."""
-    wanted = {fold(name) for name in expected}
-    best: tuple[int, int] = (-1, 0)
-    for rows in readings:
+@dataclass(frozen=True)
+class _Reading:
+    """One way to read a file, with its likeliest header and how many expected names that has."""
+
+    found: int
+    header: list[str]
+    body: Iterable[tuple[int, list[Cell]]]
+
+    @classmethod
+    def of(cls, rows: Rows, expected: Sequence[str]) -> "_Reading":
         head: list[tuple[int, list[Cell]]] = []
+        wanted, best = {fold(name) for name in expected}, cls(0, [], [])
         try:
             head.extend(itertools.islice(rows, HEADER_WITHIN))
-        except InputError as error:  # it may only be the wrong separator; if not, it recurs below
+        except InputError as error:  # it may only be the wrong separator; if not, it recurs later
             rows = _failing(error)
         for position, (_, row) in enumerate(head):
-            names = {fold(text(cell)) for cell in row} - {""}
-            # Of rows that name as many expected columns, the first is the header, not the widest.
-            found = len(names & wanted)
-            if (score := (found, 0 if found else len(names))) > best:
-                best, header = score, [text(cell) for cell in row]
-                body = itertools.chain(head[position + 1 :], rows)
-    if best[0] < 0:
+            header = [text(cell) for cell in row]
+            body = itertools.chain(head[position + 1 :], rows)
+            best = max(best, cls(len(wanted & set(map(fold, header))), header, body), key=cls.merit)
+        return best
+
+    def merit(self) -> tuple[int, int]:
+        # Of rows that name as many expected columns, the first is the header, not the widest.
+        return self.found, 0 if self.found else len(set(self.header) - {""})
+
+
+def _best(file: TableFile, readings: Iterable[_Reading]) -> Table:
+    best = max(readings, key=_Reading.merit)
+    if not any(best.header):
         raise InputError(f"{file.address} has no header row. Check that it is the right file.")
-    return Table.of(file.address, header, body)
+    return Table.of(file.address, best.header, best.body)
+
+
+def _workbook(file: TableFile, sheets: dict[str, Rows], expected: Sequence[str]) -> Table:
+    readings = {name: _Reading.of(rows, expected) for name, rows in sheets.items()}
+    most = max(reading.found for reading in readings.values())
+    if most and len(alike := [name for name, own in readings.items() if own.found == most]) > 1:
+        raise InputError(
+            f"{file.address} has several sheets with these columns: {alike}. Set sheet to one."
+        )
+    return _best(file, readings.values())
 
 
 def _failing(error: InputError) -> Rows:
@@ -111,14 +134,13 @@ def _separations(file: TableFile, content: bytes, packed: bool) -> list[Rows]:
 
 
 def _delimited(file: TableFile, lines: list[str], separator: str) -> Rows:
-    # Strict quoting stops an unclosed quote from swallowing the rows below it.
-    tidy = (
-        line.replace(f'" {separator}', f'"{separator}').rstrip(" \r\n") + "\n" for line in lines
-    )
-    reader = csv.reader(tidy, delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     start = 1
     try:
         for row in reader:
+            if reader.line_num > start:
+                # A cell over several lines must be quoted properly, or it has swallowed rows.
+                next(csv.reader(lines[start - 1 : reader.line_num], reader.dialect, strict=True))
             yield start, [cell.strip() for cell in row]
             start = reader.line_num + 1
     except csv.Error as error:
@@ -127,7 +149,7 @@ def _delimited(file: TableFile, lines: list[str], separator: str) -> Rows:
         ) from None
 
 
-def _sheets(file: TableFile, content: bytes) -> list[Rows]:
+def _sheets(file: TableFile, content: bytes) -> dict[str, Rows]:
     import openpyxl
 
     try:
@@ -146,9 +168,10 @@ def _sheets(file: TableFile, content: bytes) -> list[Rows]:
         )
     for sheet in sheets:
         sheet.reset_dimensions()  # some programs write a wrong extent, which would cut the table
-    return [
-        enumerate(([_cell(value) for value in row] for row in s.values), start=1) for s in sheets
-    ]
+    return {
+        s.title: enumerate(([_cell(value) for value in row] for row in s.values), start=1)
+        for s in sheets
+    }
 
 
 def _parquet(file: TableFile, content: bytes) -> Table:

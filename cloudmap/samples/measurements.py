@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cloudmap.errors import InputError
-from cloudmap.samples.numbers import Numbers
+from cloudmap.samples.numbers import Numbers, readings
 from cloudmap.samples.table import Cell, Table, fold
 
 MOST_CENSORED = 0.8
@@ -44,7 +44,9 @@ def read_measurements(numbers: Numbers, name: str, measurand: Measurand) -> Meas
     stated = [("" if numbers.is_missing(cell) else cell) for cell in table.column(name)]
     sides, cells = _split(np.array(stated, dtype=object))
     values = numbers.read(name, cells)
-    qualifier = _find_qualifier(table, name) if measurand.qualifier is None else measurand.qualifier
+    qualifier = (
+        _find_qualifier(table, name, values) if measurand.qualifier is None else measurand.qualifier
+    )
     if qualifier:
         flags, limits = _split(table.column(qualifier))
         limit = numbers.read(qualifier, np.where(flags == "", "", limits))
@@ -93,8 +95,8 @@ def _side(cell: Cell) -> tuple[str, Cell]:
     return "", cell
 
 
-def _find_qualifier(table: Table, name: str) -> str:
-    """A column named after this one, such as se_ppm_q for se_ppm, that holds only limits and flags."""
+def _find_qualifier(table: Table, name: str, values: NDArray) -> str:
+    """A column of limits and flags that is named after this one, such as se_ppm_q for se_ppm."""
     own = fold(name)
     stem = "|".join(re.escape(part) for part in (own, re.split(r"[\W_]", own)[0]))
     word = r"q|qual\w*|flag|cens\w*|remark|code|lod|limit"
@@ -102,6 +104,19 @@ def _find_qualifier(table: Table, name: str) -> str:
     for index, other in enumerate(table.header):
         if kin.fullmatch(fold(other)) and (_split(table.cells[:, index])[0] != "").any():
             return other
+    # A neighbour that holds no number, and has limits only beside blanks, may be one by another name.
+    position = table.index(name)
+    for index in (i for i in (position + 1, position - 1) if 0 <= i < len(table.header)):
+        sides, rest = _split(table.cells[:, index])
+        marked = sides == "<"
+        numeric = any(not isinstance(cell, str) or readings(cell) for cell in set(rest[~marked]))
+        if marked.any() and np.isnan(values[marked]).all() and not numeric:
+            table.refuse(
+                int(marked.argmax()),
+                name,
+                f"is blank where the column {table.header[index]!r} gives a limit. Set the property's "
+                'qualifier to that column, or to "" if the limit is of something else.',
+            )
     return ""
 
 

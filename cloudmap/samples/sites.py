@@ -43,7 +43,7 @@ def find_sites(numbers: Numbers, layout: Layout, grid: Grid) -> tuple[Sites, NDA
     ids = table.labels(column) if column else np.full(len(table), "", dtype=object)
     points = Coordinates.read(numbers, layout.position)
     if column and layout.layering:
-        ids = _fill_down(ids, np.isnan(points.xy[:, 0]))
+        ids = _fill_down(ids, points.xy)
         points = Coordinates(_one_place_each(table, column, ids, points.xy), points.crs)
     reasons = faults(points, grid, table.address)
     place = _numbered(np.nan_to_num(points.xy, nan=np.inf))
@@ -70,10 +70,10 @@ def _numbered(xy: NDArray) -> NDArray[np.intp]:
     return np.unique(xy, axis=0, return_inverse=True)[1]
 
 
-def _fill_down(ids: NDArray[np.object_], unplaced: NDArray[np.bool_]) -> NDArray[np.object_]:
-    """A horizon with neither id nor coordinates continues the profile above, as merged cells do."""
-    starts = np.where((ids == "") & unplaced, 0, np.arange(len(ids)))
-    return ids[np.maximum.accumulate(starts)]
+def _fill_down(ids: NDArray[np.object_], xy: NDArray) -> NDArray[np.object_]:
+    """A horizon without an id or a new place continues the profile above, as merged cells do."""
+    unmoved = np.isnan(xy[:, 0]) | (xy == np.roll(xy, 1, axis=0)).all(axis=1)
+    return ids[np.maximum.accumulate(np.where((ids == "") & unmoved, 0, np.arange(len(ids))))]
 
 
 def _one_place_each(table: Table, column: str, ids: NDArray[np.object_], xy: NDArray) -> NDArray:

@@ -42,14 +42,14 @@ class Pixels:
             other.crs != self.crs and parse_crs(other.crs) != parse_crs(self.crs)
         ):
             return None
-        a, b, col, d, e, row = (~self.transform * other.transform)[:6]
+        a, b, col, d, e, row = (~self.transform @ other.transform)[:6]
         same_size = max(abs(a - 1), abs(b), abs(d), abs(e - 1)) < 1e-9
         in_step = max(abs(row - round(row)), abs(col - round(col))) < 1e-6
         return (round(row), round(col)) if same_size and in_step else None
 
     def under(self, other: "Pixels", part: Window) -> tuple[NDArray, NDArray] | None:
         """The rows and columns here under the centres of some of the other's, if they run parallel."""
-        a, b, col, d, e, row = (~self.transform * other.transform)[:6]
+        a, b, col, d, e, row = (~self.transform @ other.transform)[:6]
         if max(abs(b), abs(d)) > 1e-9 or parse_crs(other.crs) != parse_crs(self.crs):
             return None
         rows = row + e * (np.arange(part.row, part.row + part.height) + 0.5)
@@ -61,7 +61,7 @@ class Pixels:
         x, y = reproject(grid.x(cols), grid.y(rows), grid.crs, self.crs)
         if self.west is not None:
             x = np.where(x < self.west, x + 360, x)
-        return np.stack((~self.transform * (x, y))[::-1])
+        return np.stack((~self.transform @ (x, y))[::-1])
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ class Header:
     @property
     def bounds(self) -> Bounds:
         corners = [(col, row) for col in (0, self.width) for row in (0, self.height)]
-        x, y = zip(*(self.transform * corner for corner in corners), strict=True)
+        x, y = zip(*(self.transform @ corner for corner in corners), strict=True)
         return min(x), min(y), max(x), max(y)
 
     def asset(self, grid: Grid, band: int | str | None, coding: Coding) -> Asset:

@@ -20,7 +20,7 @@ CACHE_BYTES = 128 << 20
 
 @dataclass(frozen=True)
 class Band:
-    """The overviews of ``classes`` take the mode, and others the average."""
+    """Overviews are averages, but the nearest cell for ``classes``: GDAL 3.10's mode turns NaN to 0."""
 
     name: str
     unit: str = ""
@@ -90,7 +90,7 @@ def write_cog(
             level=1,  # the mantissas of a map are noise, which higher levels spend time on in vain
             predictor="NO" if band.classes else "YES",
             blocksize=BLOCK,
-            overview_resampling="MODE" if band.classes else "AVERAGE",
+            overview_resampling="NEAREST" if band.classes else "AVERAGE",
             overview_count=max(
                 math.ceil(math.log2(max(grid.window.shape) / BLOCK)),
                 int(min(grid.window.shape) > 1),

@@ -7,6 +7,7 @@ one is never taken for nodata.
 """
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NoReturn
@@ -22,6 +23,7 @@ from cloudmap.store.folder import Folder
 
 _BLOSC = {"cname": "lz4", "clevel": 5, "shuffle": "shuffle", "typesize": 4, "blocksize": 0}
 _FETCHED_TOGETHER = 16
+_RECORD = re.compile(rb"\[(0|[1-9]\d*)(, (0|[1-9]\d*))*\]")
 
 
 @dataclass(frozen=True)
@@ -82,12 +84,18 @@ class Cube:
 
     def valid_cells(self) -> NDArray[np.int64]:
         """How many cells of each layer are not missing."""
-        counts = self._counts(list(self.tiling.tiles()))
-        return np.sum([count for count in counts if count], axis=0, dtype=np.int64)
+        tiles = list(self.tiling.tiles())
+        counts = self._counts(tiles)
+        if None in counts:
+            tile = tiles[counts.index(None)]
+            self._lost(self._record(tile), tile, "is missing or damaged")
+        return np.array(counts, dtype=np.int64).sum(axis=0)
 
     def _counts(self, tiles: Sequence[Window]) -> list[list[int] | None]:
+        """Each tile's record, or None where it has no sound one."""
         records = self.folder.read_many([self._record(tile) for tile in tiles])
-        return [json.loads(record) if record else None for record in records]
+        found = [json.loads(own) if own and _RECORD.fullmatch(own) else [] for own in records]
+        return [counts if len(counts) == len(self.names) else None for counts in found]
 
     @property
     def _chunk_shape(self) -> tuple[int, int]:
@@ -120,23 +128,24 @@ class Cube:
         if content is None:
             (valid,) = self._counts([tile])
             if valid is None or valid[index]:
-                self._lost(index, tile, "is missing")
+                self._lost(self._chunk(index, tile), tile, "is missing")
             out.fill(np.nan)
             return
         try:
             decompress_rows(memoryview(CRC32C().decode(content)), part.within(tile)[0], out)
         except (RuntimeError, ValueError):
-            self._lost(index, tile, "is damaged")
+            self._lost(self._chunk(index, tile), tile, "is damaged")
 
-    def _lost(self, index: int, tile: Window, fault: str) -> NoReturn:
+    def _lost(self, name: str, tile: Window, fault: str) -> NoReturn:
         """Withdraw the record of this tile and of any other that lacks a chunk, then fail."""
         present, tiles = self.folder.names(), list(self.tiling.tiles())
         for other, valid in zip(tiles, self._counts(tiles), strict=True):
             needed = {self._chunk(i, other) for i, count in enumerate(valid or []) if count}
-            if other == tile or not needed <= present:
+            if other == tile or valid is None or not needed <= present:
                 self.folder.remove(self._record(other))
-        chunk = self.folder.path(self._chunk(index, tile))
-        raise LostResultError(f"The stored chunk {chunk} {fault}. Run again to recompute it.")
+        raise LostResultError(
+            f"The stored {self.folder.path(name)} {fault}. Run again to recompute it."
+        )
 
     def _metadata(self) -> dict[str, object]:
         return {

@@ -1,0 +1,96 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import rasterio
+import shapely
+from dask.callbacks import Callback
+from numpy.testing import assert_array_equal
+from pyproj import Transformer
+
+import cloudmap
+from cloudmap.demo.landscape import Landscape
+from tests.jobs import load, maps
+
+TRUTH = Landscape.generate(70, 90)
+TRIANGLE = shapely.Polygon([(500_000, 5_300_000), (502_690, 5_300_000), (500_000, 5_297_910)])
+LAKE = shapely.Point(500_500, 5_299_500).buffer(200)
+
+
+def geojson(path, shape):
+    degrees = shapely.transform(
+        shape, Transformer.from_crs(32633, 4326, always_xy=True).transform, interleaved=False
+    )
+    path.write_text(
+        json.dumps({"type": "Feature", "properties": {}, "geometry": degrees.__geo_interface__})
+    )
+    return str(path)
+
+
+@pytest.fixture
+def settings(job_file):
+    masks = [
+        geojson(job_file.parent / "lake.geojson", LAKE),
+        {"source": str(job_file.parent / "geology.tif"), "exclude": [3]},
+    ]
+    return {
+        "grid__area": geojson(job_file.parent / "area.geojson", TRIANGLE.segmentize(50)),
+        "grid__mask": masks,
+        "grid__tile": 16,
+    }
+
+
+def inside():
+    x, y = np.meshgrid(TRUTH.grid.x(np.arange(90)), TRUTH.grid.y(np.arange(70)))
+    return shapely.contains_xy(TRIANGLE - LAKE, x, y) & (TRUTH.rock != 3)
+
+
+def test_only_the_area_less_its_masks_is_mapped_and_other_tiles_cost_nothing(
+    run, job_file, settings
+):
+    done = run(job_file, **settings)
+    assert_array_equal(np.isfinite(maps(done)["ph_0-15cm_mean"]), inside())
+    assert_array_equal(np.isfinite(cloudmap.open(done).ph_mean[0]), inside())
+    assert done.stages["predict"]["tasks"] <= 20 < 5 * 6
+    ledger = pd.read_csv(f"{done.run}/samples.csv")
+    assert_array_equal(
+        ledger.reason != "outside the mapped area", inside()[TRUTH.grid.cells(ledger.x, ledger.y)]
+    )
+
+
+def test_covariates_are_lazy_and_end_at_the_area(job_file, settings):
+    with Callback(pretask=lambda *_: pytest.fail("computed early")):
+        layers = cloudmap.covariates(load(job_file, **settings))
+    assert not (job_file.parent / "output").exists()
+    assert (layers.rio.crs.to_epsg(), layers.rio.transform(), layers.ndvi.chunks[0][0]) == (
+        32633,
+        TRUTH.grid.transform,
+        16,
+    )
+    assert_array_equal(layers.dem_elevation, np.where(inside(), TRUTH.elevation, np.nan))
+
+
+def test_a_job_without_samples_exports_its_covariates(run, job_file, tmp_path):
+    settings = {"samples": None, "properties": {}}
+    job = cloudmap.Job.load(job_file, settings)
+    with pytest.raises(cloudmap.InputError, match="--until derive"):
+        cloudmap.run(job)
+    run(job_file, until="derive", export=tmp_path / "layers", **settings)
+    layers = cloudmap.covariates(load(job_file, **settings))
+    assert {path.stem for path in (tmp_path / "layers").iterdir()} == set(layers)
+    for name in ("ndvi", "dem_slope", list(layers)[-3]):
+        with rasterio.open(tmp_path / f"layers/{name}.tif") as cog:
+            assert_array_equal(cog.read(1), layers[name])
+
+
+def test_the_model_trains_on_the_public_covariates(finished):
+    path = finished[0]
+    layers = cloudmap.covariates(
+        load(path, samples__depths=[[0, 5], [5, 15]], grid__tile=32)
+    ).compute()
+    tables = (np.load(file) for file in (path.parent / "output/cache/fit").glob("*.npz"))
+    X = next(table["X"] for table in tables if "X" in table)
+    assert_array_equal(
+        X[:, :-2], layers.to_array().values[:, *TRUTH.grid.cells(X[:, -2], X[:, -1])].T
+    )

@@ -1,0 +1,55 @@
+import json
+from pathlib import Path
+
+import pytest
+from numpy.testing import assert_allclose
+
+import cloudmap
+from cloudmap.errors import InputError
+from tests.jobs import assert_same_maps, load, maps, tasks
+
+EAST = {"crs": "EPSG:32633", "resolution": 30, "bounds": [501_200, 5_297_900, 502_700, 5_300_000]}
+
+
+@pytest.fixture
+def stored(finished, tmp_path):
+    return {"model__stored": finished[1].run, "output": tmp_path / "again"}
+
+
+def test_a_stored_model_draws_the_same_map_without_samples(run, finished, job_file, stored):
+    (job_file.parent / "samples.csv").unlink()
+    done = run(job_file, **stored)
+    assert "fit" not in tasks(done)
+    assert_same_maps(maps(finished[1]), maps(done))
+    assert json.loads(Path(done, "run.json").read_text())["fitted_by"] == finished[1].run
+    assert run(job_file, **stored).reused
+
+
+def test_a_stored_model_maps_another_area_whatever_the_order_of_covariates(run, job_file):
+    text = job_file.read_text().replace(
+        'kind = "terrain"\nsource = "dem.tif"', 'source = "dem.tif"'
+    )
+    job_file.write_text(text)
+    settings = {
+        "covariates__dem": {"source": str(job_file.parent / "dem.tif")},
+        "derived": {"r": {"expression": "soc / ph"}},
+    }
+    fitted = run(job_file, **settings)
+    reordered = dict(reversed(load(job_file, **settings).resolved()["covariates"].items()))
+    east = run(job_file, grid=EAST, covariates=reordered, model__stored=fitted.run)
+    assert len(maps(east)) == 18
+    for name, values in maps(east).items():
+        assert_allclose(values, maps(fitted)[name][:, 40:], rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"grid": EAST | {"resolution": 60}}, "fitted on cells of 30 m in EPSG:32633"),
+        ({"covariates__dem__octaves": 0}, "needs the layer 'dem_"),
+        ({"covariates__geology__kind": "numeric"}, "'geology' differs in kind"),
+    ],
+)
+def test_covariates_that_mean_something_else_are_refused(job_file, stored, settings, message):
+    with pytest.raises(InputError, match=message):
+        cloudmap.check(load(job_file, **stored, **settings))

@@ -1,0 +1,97 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from cloudmap.errors import InputError
+from cloudmap.grid import Grid
+from cloudmap.samples.layout import Variable
+from tests.samples.surveys import column_of, reasons, survey, values
+
+
+def test_words_and_codes_for_missing_are_dropped_with_a_reason(tmp_path):
+    found = column_of(
+        tmp_path, ["1", "", "NA", "n/a", "-9999.0", "Lost", "2"], missing=(-9999, "lost")
+    )
+    assert values(found) == [1, 2]
+    assert reasons(found, "dropped") == ["no value"] * 5
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1,234", "0,5"], [1.234, 0.5]),
+        (["1,234", "0.5"], [1234, 0.5]),
+        (["1.234", "0,5"], [1234, 0.5]),
+        (["1.234", "2.345"], [1.234, 2.345]),
+        (["6,5", "7.5"], [6.5, 7.5]),
+    ],
+)
+def test_a_column_settles_its_own_decimal_mark(tmp_path, cells, expected):
+    assert values(column_of(tmp_path, cells)) == expected
+
+
+def test_a_mark_that_nothing_settles_is_asked_for(tmp_path):
+    with pytest.raises(InputError, match=r"row 2, column 'v': '1,234' could be 1234 or 1\.234"):
+        column_of(tmp_path, ["1,234", "2,345"])
+    assert values(column_of(tmp_path, ["1,234", "2,345"], decimal=",")) == [1.234, 2.345]
+
+
+def test_a_value_under_a_limit_counts_as_half_and_one_over_as_the_limit(tmp_path):
+    found = column_of(tmp_path, ["<0,2", "< 1", "3", ">50", "≤4"])
+    assert values(found) == [0.1, 0.5, 3, 50, 2]
+    assert reasons(found, "altered")[0] == "under the detection limit of 0.2: counted as half of it"
+
+
+@pytest.mark.parametrize(("header", "qualifier"), [("v;V_flag", None), ("v;remarks", "remarks")])
+def test_a_qualifier_gives_the_limit_or_flags_the_value_as_one(tmp_path, header, qualifier):
+    assert values(
+        column_of(tmp_path, [";<0.2", "4;<", "3;", "5;ok"], header, qualifier=qualifier)
+    ) == [0.1, 2, 3, 5]
+
+
+def test_blanks_that_another_column_marks_as_under_a_limit_are_not_dropped_unasked(tmp_path):
+    with pytest.raises(InputError, match=r"row 2.*'Bemerkung'.*qualifier"):
+        column_of(tmp_path, [";<0.2", "3;", "5;"], "v;Bemerkung")
+    assert values(column_of(tmp_path, [";<0.2", "3;", "5;"], "v;Bemerkung", qualifier="")) == [3, 5]
+
+
+def test_a_mark_without_a_limit_needs_one(tmp_path):
+    with pytest.raises(InputError, match=r"row 2.*detection_limit"):
+        column_of(tmp_path, ["n.d.", "3"])
+    assert values(column_of(tmp_path, ["n.d.", "<LOD", "0", "3"], detection_limit=1)) == [
+        0.5,
+        0.5,
+        0.5,
+        3,
+    ]
+
+
+def test_a_value_outside_the_bounds_names_its_row(tmp_path):
+    with pytest.raises(InputError, match="row 3, column 'v': '71' is outside the bounds 0 to 14"):
+        column_of(tmp_path, ["7", "71"], bounds=(0, 14))
+
+
+@pytest.mark.parametrize("code", ["-9999", "-99", "9999"])
+def test_an_undeclared_fill_code_is_not_mapped_as_a_value(tmp_path, code):
+    with pytest.raises(InputError, match=r"row 3.*looks like a code"):
+        column_of(tmp_path, ["70", code, "30"])
+    assert len(values(column_of(tmp_path, ["-3000", code, "8000"]))) == 3
+
+
+def test_usgs_selenium_keeps_its_blanks_under_the_limit_and_silver_is_refused(data, tmp_path):
+    columns = ["longitude", "latitude", "se_ppm_q", "se_ppm", "ag_ppm_q", "ag_ppm"]
+    table = pd.read_csv(data / "data/usgs-ds801/samples.csv.gz", usecols=columns)
+    table.to_csv(tmp_path / "t.csv", index=False)
+    place = {
+        "x": "longitude",
+        "y": "latitude",
+        "crs": 4326,
+        "grid": Grid("EPSG:5070", -3e6, 4e6, 1e4, 1e4, 450, 600),
+    }
+    mean = np.mean(values(survey(tmp_path / "t.csv", variable=Variable("se", "se_ppm"), **place)))
+    assert mean == pytest.approx(
+        table.se_ppm.fillna(table.se_ppm_q.str[1:].astype(float) / 2).mean()
+    )
+    assert table.se_ppm.mean() / mean == pytest.approx(1.63, abs=0.01)
+    with pytest.raises(InputError, match=r"'ag_ppm'.*are under the detection limit"):
+        survey(tmp_path / "t.csv", variable=Variable("ag", "ag_ppm"), **place)
