@@ -19,6 +19,7 @@ from cloudmap.sources.reader import Reader
 from cloudmap.store.cube import Cube
 
 VERSION = 1
+_FETCHED_TOGETHER = 4
 DEFAULT_ATTRIBUTES = ("mean", "trend", "cos", "sin", "amplitude", "variance")
 """Phase is left out: it jumps from 2π to 0 at New Year, and cos and sin already hold it."""
 
@@ -139,8 +140,9 @@ def _fit_tile(
     stack: Cube, dates: list[datetime.date], model: Harmonics, names: Sequence[str], tile: Window
 ) -> list[NDArray]:
     def images(suffix: str) -> Iterator[NDArray[np.float32]]:
-        for start in range(0, len(dates), 8):
-            yield from stack.read(tile, [f"{date}{suffix}" for date in dates[start : start + 8]])
+        for start in range(0, len(dates), _FETCHED_TOGETHER):
+            batch = dates[start : start + _FETCHED_TOGETHER]
+            yield from stack.read(tile, [f"{date}{suffix}" for date in batch])
 
     days = images(" day") if len(stack.names) > len(dates) else None
     fit = model.fit(day_numbers(dates), images(""), days)

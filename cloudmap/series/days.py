@@ -11,6 +11,8 @@ YEAR = 365.25
 EPOCH = np.datetime64("2000-01-01")
 LEAD = 32
 """Days by which an observation may precede its composite's date, which may be the period's end."""
+BATCH = 8
+"""Dates that join running sums at once, so that those cross the memory bus an eighth as often."""
 
 Image = NDArray[np.float32]
 

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cloudmap.errors import InputError
-from cloudmap.series.days import YEAR, Image, counted_once
+from cloudmap.series.days import BATCH, YEAR, Image, counted_once
 
 ATTRIBUTES = ("mean", "trend", "cos", "sin", "amplitude", "phase", "variance")
 MOST_WAVES = 182
@@ -23,8 +23,6 @@ MOST_WAVES = 182
 MOST_INFLATION = 16.0
 """A pixel is ill-posed if its curve's error variance, averaged over the seasons and years of the
 series, is more than this many times that of one observation."""
-_BATCH = 8
-"""Dates added at once, so that the sums cross the memory bus an eighth as often."""
 
 _Term = tuple[int, int, bool]
 """(t − t₀)^power times the cosine, or sine, of 2πkt: (power, k, is_sine)."""
@@ -64,7 +62,7 @@ class Harmonics:
     def bytes_per_cell(self) -> int:
         """The memory that a fit needs."""
         sums = len(self._moments) + len(self._terms) + 1
-        return 8 * sums + 4 * (len(self.names) + 4 * _BATCH)
+        return 8 * sums + 4 * (len(self.names) + 5 * BATCH)
 
     def fit(
         self, times: NDArray, images: Iterable[Image], days: Iterable[Image] | None = None
@@ -173,7 +171,7 @@ def _peek(images: Iterable[Image]) -> tuple[tuple[int, ...], Iterator[Image]]:
 
 def _batches(items: Iterable[tuple]) -> Iterator[list[tuple]]:
     rest = iter(items)
-    while batch := list(itertools.islice(rest, _BATCH)):
+    while batch := list(itertools.islice(rest, BATCH)):
         yield batch
 
 

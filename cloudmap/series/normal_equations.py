@@ -10,7 +10,10 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from cloudmap.series.days import BATCH
+
 BLOCK = 128
+_SPAN = BATCH * BLOCK
 _PIVOT = 1e-9
 """A column that keeps less of its squared length than this, beside the earlier ones, is dependent."""
 
@@ -24,19 +27,23 @@ class NormalEquations:
     def __init__(self, cells: int, moments: int, terms: int) -> None:
         self.cells, self._terms = cells, terms
         self._sums = np.zeros((-(-cells // BLOCK), moments + terms + 1, BLOCK))
+        self._values = np.zeros((BATCH, len(self._sums) * BLOCK), np.float32)
 
     def add(
         self, images: Sequence[NDArray], table: NDArray, columns: NDArray[np.uint32] | None = None
     ) -> None:
-        """Add images, in which NaN is a gap. ``table`` holds the functions as (function, time).
+        """Add up to ``BATCH`` images, in which NaN is a gap. ``table`` holds the functions as (function, time).
 
         An image's time is the column of its own number, unless ``columns`` gives one for each of
         its cells. A column past the last is a gap too.
         """
-        values = np.stack(images, dtype=np.float32).reshape(len(images), -1)
-        if columns is None:
-            columns = np.empty((0, 0), np.uint32)
-        _add(values, np.pad(table, [(0, 0), (0, 1)]), columns, self._terms, self._sums)
+        for row, image in zip(self._values, images, strict=False):
+            row[: self.cells] = image.reshape(-1)
+        self._values[len(images) :] = np.nan
+        padded = np.zeros((0, 0) if columns is None else self._values.shape, np.uint32)
+        if columns is not None:
+            padded[: len(images), : self.cells] = columns
+        _add(self._values, np.pad(table, [(0, 0), (0, BATCH)]), padded, self._terms, self._sums)
 
     def solve(
         self, numbers: NDArray, weights: NDArray, spread: NDArray, limit: float, out: NDArray
@@ -52,38 +59,52 @@ class NormalEquations:
 @njit(nogil=True, cache=True, error_model="numpy")
 def _add(values: NDArray, table: NDArray, columns: NDArray, terms: int, sums: NDArray) -> None:
     moments = len(table)
-    seen, y, own = np.zeros(BLOCK), np.zeros(BLOCK), np.zeros(BLOCK)
+    seen, y, own = np.empty(_SPAN), np.empty(_SPAN), np.empty(_SPAN)
     for block in range(len(sums)):
-        start, total = block * BLOCK, sums[block]
-        for date in range(len(values)):
+        total, start = sums[block], block * BLOCK
+        for date in range(BATCH):
             row = values[date, start : start + BLOCK]
-            n = len(row)
-            for j in range(n):
-                valid = abs(row[j]) < np.inf
-                seen[j], y[j] = 1.0 if valid else 0.0, row[j] if valid else 0.0
-            if len(columns):
+            for j in range(BLOCK):
+                value = row[j]
+                valid = abs(value) < np.inf
+                seen[date * BLOCK + j] = 1.0 if valid else 0.0
+                y[date * BLOCK + j] = value if valid else 0.0
+        for m in range(moments):
+            function = table[m]
+            if len(columns) == 0:
+                _add_shared(total[m], function, seen)
+                if m < terms:
+                    _add_shared(total[moments + m], function, y)
+                continue
+            for date in range(BATCH):
                 column = columns[date, start : start + BLOCK]
-                for m in range(moments):
-                    for j in range(n):
-                        own[j] = table[m, column[j]]
-                    for j in range(n):
-                        total[m, j] += own[j] * seen[j]
-                    if m == 0:  # the constant, which is 0 for a cell without a day
-                        for j in range(n):
-                            y[j] *= own[j]
-                    if m < terms:
-                        for j in range(n):
-                            total[moments + m, j] += own[j] * y[j]
-            else:
-                for m in range(moments):
-                    shared = table[m, date]
-                    for j in range(n):
-                        total[m, j] += shared * seen[j]
-                    if m < terms:
-                        for j in range(n):
-                            total[moments + m, j] += shared * y[j]
-            for j in range(n):
-                total[moments + terms, j] += y[j] * y[j]
+                for j in range(BLOCK):
+                    own[date * BLOCK + j] = function[column[j]]
+            if m == 0:  # the constant, which is 0 for a cell without a day
+                for j in range(_SPAN):
+                    y[j] *= own[j]
+            _add_own(total[m], own, seen)
+            if m < terms:
+                _add_own(total[moments + m], own, y)
+        _add_own(total[moments + terms], y, y)
+
+
+@njit(nogil=True, cache=True)
+def _add_shared(total: NDArray, factors: NDArray, batch: NDArray) -> None:
+    for j in range(BLOCK):
+        added = 0.0
+        for date in range(BATCH):
+            added += factors[date] * batch[date * BLOCK + j]
+        total[j] += added
+
+
+@njit(nogil=True, cache=True)
+def _add_own(total: NDArray, factors: NDArray, batch: NDArray) -> None:
+    for j in range(BLOCK):
+        added = 0.0
+        for date in range(BATCH):
+            added += factors[date * BLOCK + j] * batch[date * BLOCK + j]
+        total[j] += added
 
 
 @njit(nogil=True, cache=True, error_model="numpy")

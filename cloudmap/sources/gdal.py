@@ -83,11 +83,13 @@ def retrying(file: File, action: Callable[[], T]) -> T:
         try:
             return action()
         except RasterioError as error:
-            if not pauses:
-                raise InputError(
-                    f"{file.address} cannot be read as a raster ({error.__cause__ or error}). "
-                    "Check that it exists, is complete and is in a format that GDAL reads."
-                ) from None
+            fault = str(error.__cause__ or error)
+        # Raised out here: as its context, GDAL's error would hold the signed URL and fail to unpickle.
+        if not pauses:
+            raise InputError(
+                f"{file.address} cannot be read as a raster ({fault}). "
+                "Check that it exists, is complete and is in a format that GDAL reads."
+            )
         if file.signer:
             file.signer.forget(file.href)
         time.sleep(pauses.pop(0))

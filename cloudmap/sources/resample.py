@@ -41,6 +41,11 @@ def _claims(pixel: int, centre: float, half: float) -> bool:
     return -reach < pixel + 0.5 - centre <= reach
 
 
+@njit(nogil=True, cache=True, inline="always")
+def _pair(values: NDArray, row: int, col: int) -> tuple[float, float]:
+    return values[np.uint64(row), np.uint64(col)], values[np.uint64(row), np.uint64(col + 1)]
+
+
 @njit(nogil=True, cache=True, error_model="numpy")
 def _average(
     values: NDArray,
@@ -61,6 +66,19 @@ def _average(
             hu = max(half[1, (i + i0) // STEP, (j + j0) // STEP], 0.5)
             top, bottom = _span(v, hv, values.shape[0])
             left, right = _span(u, hu, values.shape[1])
+            if bottom - top == 2 and right - left == 2:
+                # The usual case when refining, unrolled. It gives the very sums of the loop below.
+                nw, ne = _pair(values, top, left)
+                sw, se = _pair(values, top + 1, left)
+                north, south = top + 1.0 - (v - hv), v + hv - (top + 1.0)
+                west, east = left + 1.0 - (u - hu), u + hu - (left + 1.0)
+                a, b, c, d = north * west, north * east, south * west, south * east
+                mean = (a * nw + b * ne + c * sw + d * se) / (a + b + c + d)
+                if mean == mean and max(north, south, west, east) <= 1:
+                    out[i, j] = mean
+                    continue
+                if (nw != nw) & (ne != ne) & (sw != sw) & (se != se):
+                    continue
             total, weight, claimed = 0.0, 0.0, False
             for p in range(top, bottom):
                 height, near = _share(p, v, hv), _claims(p, v, hv)
