@@ -46,9 +46,12 @@ class Curve:
         return bool(np.any(self.explained > 2 * self.standard_error))
 
     def as_good_as_best(self) -> np.ndarray:
-        """The levels within one standard error of the best, taking errors in pairs at each site."""
-        loss, standard_error = self._share(self.errors - self.errors[self.explained.argmax()])
-        return np.flatnonzero(loss <= np.maximum(standard_error, NEGLIGIBLE))
+        """The unbroken run of levels within one standard error of the best, paired by site."""
+        best = self.explained.argmax()
+        loss, standard_error = self._share(self.errors - self.errors[best])
+        worse = loss > np.maximum(standard_error, NEGLIGIBLE)
+        runs = np.cumsum(worse)
+        return np.flatnonzero(~worse & (runs == runs[best]))
 
     def _share(self, squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Sums over sites as a share of SST, and the standard error of such a ratio estimator."""

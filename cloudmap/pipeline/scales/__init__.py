@@ -1,0 +1,1 @@
+"""The scale analysis of Rentschler et al. (2022), run on a job."""
