@@ -1,6 +1,7 @@
 """The forest's speed on one core, against ranger (R, Debian's r-cran-ranger) and scikit-learn.
 
 All grow the same number of trees, with a third of the covariates at each split and a node size of 5.
+Random splits, cloudmap's default, try half of the covariates.
 The peers get the easier task where there is one: ranger's fit is timed without its quantile tables,
 and scikit-learn, which has no quantiles, predicts means. Times are the best of three.
 

@@ -10,9 +10,9 @@ _TAIL = np.array([0, 2, 5, 10, 25, 50, 75])
 LEVELS = np.concatenate([_TAIL, np.arange(100, 901, 50), 1000 - _TAIL[::-1]]) / 1000
 
 
-def draw_positions(count: int | np.ndarray) -> np.ndarray:
-    """Where ``LEVELS`` fall among ``count`` sorted draws, each the middle of its share (Hazen)."""
-    return np.clip(np.multiply.outer(LEVELS, count) - 0.5, 0, count - 1)
+def draw_positions(count: int | np.ndarray, levels: np.ndarray = LEVELS) -> np.ndarray:
+    """Where levels fall among ``count`` sorted draws, each the middle of its share (Hazen)."""
+    return np.clip(np.multiply.outer(levels, count) - 0.5, 0, count - 1)
 
 
 def interpolate_rows(table: np.ndarray, positions: np.ndarray) -> np.ndarray:
@@ -40,10 +40,13 @@ class Tabulated:
         return cls(np.empty(n), np.empty(n), np.empty((len(LEVELS), n)))
 
     @classmethod
-    def of_draws(cls, draws: np.ndarray, means: np.ndarray) -> Self:
-        """Summarise (n, m) equally likely draws, which are overwritten."""
+    def of_draws(cls, draws: np.ndarray, means: np.ndarray, levels: np.ndarray = LEVELS) -> Self:
+        """Summarise (n, m) equally likely draws, which are overwritten.
+
+        Other ``levels`` recalibrate: their quantiles are taken for those at ``LEVELS``.
+        """
         draws.sort(axis=1)
-        table = interpolate_rows(draws.T, draw_positions(draws.shape[1]))
+        table = interpolate_rows(draws.T, draw_positions(draws.shape[1], levels))
         draws -= draws.mean(axis=1, keepdims=True)
         return cls(means, np.sqrt(np.vecdot(draws, draws) / draws.shape[1]), table)
 

@@ -7,7 +7,7 @@ import numpy as np
 from cloudmap.errors import InputError
 from cloudmap.models.forest.classes import Classes
 from cloudmap.models.forest.predictor import ANGLES, ForestPredictor, split_values
-from cloudmap.models.forest.settings import ForestSettings
+from cloudmap.models.forest.settings import DEFAULT_DIVISOR, ForestSettings
 from cloudmap.models.forest.splitting import RANKS, grow_tree
 from cloudmap.models.forest.trees import Trees, permutation_loss
 from cloudmap.models.tabulated import Tabulated, draw_positions, interpolate_rows
@@ -92,7 +92,10 @@ def grow(training: Training, settings: ForestSettings, weights: np.ndarray) -> F
     ranks, edges = _rank_columns(split_values(training.X, spatial), classes)
     labels = np.arange(n) if training.groups is None else training.groups
     group = np.unique(labels, return_inverse=True)[1]
-    groups, mtry = group.max() + 1, settings.mtry or max(1, len(ranks) // 3)
+    groups, mtry = (
+        group.max() + 1,
+        settings.mtry or max(1, len(ranks) // DEFAULT_DIVISOR[settings.splits]),
+    )
     rules = mtry, settings.node_size, settings.splits == "random"
     rng = np.random.default_rng(settings.seed)
     trees, unseen = [], np.empty((settings.trees, n), bool)

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 from cloudmap.errors import InputError, suggest
 
 Splits = Literal["best", "random"]
+DEFAULT_DIVISOR = {"best": 3, "random": 2}
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,8 @@ class ForestSettings:
 
     Attributes:
         trees: how many to grow.
-        mtry: covariates tried at each split, at most all of them. None: a third.
+        mtry: covariates tried at each split, at most all of them. None: a third for best
+            splits, and half for random ones, since each has only one cut to offer.
         node_size: a node of this many samples or fewer is a leaf (ranger's ``min.node.size``).
         splits: try the best cut of each covariate, or one random cut (Geurts et al. 2006), which
             gives smoother maps.
