@@ -12,7 +12,7 @@ from cloudmap.errors import InputError
 from cloudmap.models.process.blocks import compact_blocks
 from cloudmap.models.process.calibration import match_power
 from cloudmap.models.process.expansion import STRIP, Expansion
-from cloudmap.models.process.inducing import Basis, choose_basis
+from cloudmap.models.process.inducing import Basis, choose_basis, spatial_echo
 from cloudmap.models.process.kernel import Kernel
 from cloudmap.models.process.likelihood import Observations
 from cloudmap.models.process.nystrom import nystrom_posterior, variance_root
@@ -20,9 +20,9 @@ from cloudmap.models.process.posterior import Posterior, exact_posterior, whiten
 from cloudmap.models.process.settings import MOST_INDUCING, ProcessSettings
 
 #: By default the variance is exact up to the first number of samples, and the mean up to the second.
-EXACT_VARIANCE, EXACT_MEAN = 640, 5000
+EXACT_VARIANCE, EXACT_MEAN = 640, 8000
 #: Beyond those, the sizes of their bases.
-VARIANCE_BASIS, MEAN_BASIS = 512, 4096
+VARIANCE_BASIS, MEAN_BASIS = 512, 3072
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +94,11 @@ def _large_mean(
     broad = Kernel(kernel.terms[:1] + tuple(t for t in kernel.terms[1:] if not t.planar))
     local = Kernel(tuple(term for term in kernel.terms[1:] if term.planar))
     basis = choose_basis(broad, seen.points, MEAN_BASIS, seed)
-    posterior = nystrom_posterior(basis, local, _with_missed(seen, broad, basis), noise)
+    missed = basis.unexplained(broad)
+    if local.terms:
+        echo = spatial_echo(broad, basis, local.terms[0], seen.points)
+        local, missed = Kernel((*local.terms, echo)), np.maximum(missed - echo.variance, 0)
+    posterior = nystrom_posterior(basis, local, replace(seen, known=seen.known + missed), noise)
     expansions = [Expansion(broad, seen.points[basis.rows], posterior.weights[None])]
     if posterior.local_weights is not None:
         # In strips of neighbours, so that a batch of cells can skip the distant ones.

@@ -47,6 +47,11 @@ class WarpedNormal:
         """(n,) standard deviations of the field without noise (Ballabio et al. 2019, equation 9)."""
         return replace(self, width=self.latent).sd()
 
+    def shape_sd(self) -> float:
+        """The sd of g(u): 1 unless calibration has changed the shape."""
+        errors = np.interp(_NODES, SCORES, self.shape)
+        return float(np.sqrt(_WEIGHTS @ (errors - _WEIGHTS @ errors) ** 2))
+
     def quantile(self, levels: Sequence[float] | np.ndarray) -> np.ndarray:
         """(len(levels), n) quantiles."""
         errors = np.interp(ndtri(np.asarray(levels, dtype=float)), SCORES, self.shape)

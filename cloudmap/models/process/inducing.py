@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cloudmap.models.process.kernel import Kernel
+from cloudmap.models.process.blocks import compact_blocks
+from cloudmap.models.process.kernel import Kernel, Term, distances
 from cloudmap.models.process.likelihood import cholesky, invert_lower
+from cloudmap.models.process.matern import matern
 
 #: Variance, as a share of the prior's, added to each inducing value so that twins do no harm.
 JITTER = 1e-7
@@ -58,3 +60,25 @@ def choose_basis(kernel: Kernel, points: np.ndarray, size: int, seed: int) -> Ba
         loadings[:, start:stop] = added = fresh @ invert_lower(corner).T
         missed -= np.einsum("ij,ij->i", added, added)
     return Basis(rows, root, loadings)
+
+
+def spatial_echo(kernel: Kernel, basis: Basis, spatial: Term, points: np.ndarray) -> Term:
+    """A term in x and y alone that stands in for the covariance which the basis misses.
+
+    Neighbours have like covariates, so most of what is missed lies between them. The term is the
+    least-squares fit to it within blocks of neighbours, among ranges no longer than ``spatial``'s.
+    """
+    apart, missed = [], []
+    for rows in compact_blocks(points[:, spatial.active], 64)[:: 1 + len(points) // 5000]:
+        pairs, places = np.triu_indices(len(rows), 1), spatial.stretch(points[rows])
+        loadings = basis.loadings[rows]
+        missed.append(
+            (kernel.covariance(points[rows], points[rows]) - loadings @ loadings.T)[pairs]
+        )
+        apart.append(distances(places, places)[pairs])
+    factors = np.geomspace(1, 3000, 30)
+    shapes = matern(np.outer(factors, np.concatenate(apart)), spatial.nu)
+    agreement, size = shapes @ np.concatenate(missed), (shapes**2).sum(axis=1) + 1e-12
+    variances = np.clip(agreement / size, 1e-12, max(basis.unexplained(kernel).mean(), 1e-12))
+    best = np.argmax(variances * (2 * agreement - variances * size))
+    return Term(float(variances[best]), spatial.nu, spatial.rates * factors[best])

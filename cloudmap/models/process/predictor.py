@@ -80,7 +80,7 @@ class ProcessPredictor:
         for i, each in enumerate(self.expansions):
             arrays |= {
                 f"terms_{i}": [[term.variance, term.nu, *term.rates] for term in each.kernel.terms],
-                f"points_{i}": each.points,
+                f"points_{i}": each.points[:, each.kernel.active],
                 f"weights_{i}": each.weights,
             }
             if each.root is not None:
@@ -95,21 +95,20 @@ class ProcessPredictor:
                 f"This Gaussian process is stored in format {arrays['format']}, and this release "
                 f"reads format {FORMAT}. Upgrade cloudmap."
             )
-        expansions = (
-            Expansion(
-                Kernel(tuple(Term(float(t[0]), float(t[1]), t[2:]) for t in arrays[f"terms_{i}"])),
-                arrays[f"points_{i}"],
-                arrays[f"weights_{i}"],
-                arrays.get(f"root_{i}"),
-                cast(Precision, str(arrays["precision"])),
-            )
-            for i in range(int(arrays["expansions"]))
-        )
         return cls(
             Features(*(arrays[field.name] for field in fields(Features))),
             Transform(str(arrays["transform"]), *arrays["transform_numbers"].tolist()),
-            tuple(expansions),
+            tuple(_expansion(arrays, i) for i in range(int(arrays["expansions"]))),
             float(arrays["noise"]),
             Calibration(float(arrays["power"]), arrays["by_level"], arrays["shape"]),
             arrays["relevance"],
         )
+
+
+def _expansion(arrays: Mapping[str, np.ndarray], i: int) -> Expansion:
+    terms, stored = arrays[f"terms_{i}"], arrays[f"points_{i}"]
+    kernel = Kernel(tuple(Term(float(row[0]), float(row[1]), row[2:]) for row in terms))
+    points = np.zeros((len(stored), terms.shape[1] - 2))
+    points[:, kernel.active] = stored
+    precision = cast(Precision, str(arrays["precision"]))
+    return Expansion(kernel, points, arrays[f"weights_{i}"], arrays.get(f"root_{i}"), precision)

@@ -67,7 +67,8 @@ def tune(training: Training, settings: ProcessSettings) -> Tuned:
         name = "none" if settings.transform == "auto" else settings.transform
         transform = fit_transform(name, training.y, training.bounds)
         return _fixed(training, settings.hyperparameters, transform)
-    blocks = _blocks(training, settings.seed)
+    rng = np.random.default_rng(settings.seed)
+    blocks = scattered_blocks(places_of(training), BLOCK, rng)[:MOST_BLOCKS]
     if settings.transform == "auto":
         transform = _choose_transform(training, blocks[:3])
     else:
@@ -104,14 +105,11 @@ def _try_smooth(
     return smooth if smooth.cost < rough.cost - _MARGIN else rough
 
 
-def _blocks(training: Training, seed: int) -> list[np.ndarray]:
+def places_of(training: Training) -> np.ndarray:
+    """(n, k) what makes samples neighbours: their coordinates, or failing those their features."""
     spatial = training.indices("spatial")
-    places = (
-        training.X[:, spatial] if len(spatial) else fit_features(training, True).encode(training.X)
-    )
-    return scattered_blocks(places - places.mean(axis=0), BLOCK, np.random.default_rng(seed))[
-        :MOST_BLOCKS
-    ]
+    features = fit_features(training.select(spatial) if len(spatial) else training, True)
+    return features.encode(training.X[:, spatial] if len(spatial) else training.X)
 
 
 def _search(
@@ -126,7 +124,11 @@ def _search(
 
 
 def _choose_transform(training: Training, blocks: list[np.ndarray]) -> Transform:
-    """The transform under which a typical kernel best predicts held-out samples."""
+    """The transform under which a typical kernel best predicts held-out samples.
+
+    Squared error and CRPS count equally, on the property's own scale. The likelihood would not do:
+    a logarithm wins it by fitting the smallest values, which matter least on the map.
+    """
     candidates = candidate_transforms(training.y, training.bounds)
     if len(candidates) == 1:
         return candidates[0]
@@ -145,11 +147,11 @@ def _choose_transform(training: Training, blocks: list[np.ndarray]) -> Transform
             width = np.sqrt(held.variances * np.mean(held.residuals**2 / held.variances))
             guess = WarpedNormal(z - held.residuals, width, width, SCORES, transform)
             miss = y - guess.quantile(levels)
-            losses[i] += (
-                np.sum((y - guess.mean()) ** 2),
-                np.sum(miss * (levels[:, None] - (miss < 0))),
-            )
-    return candidates[int(np.argmin((losses / losses[0]).sum(axis=1)))]
+            pinball = miss * (levels[:, None] - (miss < 0))
+            losses[i] += np.sum((y - guess.mean()) ** 2), np.sum(pinball)
+    # Rounding must not decide between equals, as it would for a property with two values.
+    cost = np.log(losses + 1e-300).sum(axis=1) + 1e-4 * np.arange(len(candidates))
+    return candidates[int(cost.argmin())]
 
 
 def _fixed(training: Training, given: Hyperparameters, transform: Transform) -> Tuned:
