@@ -1,0 +1,1 @@
+"""Fill in lab values from spectra."""
