@@ -17,6 +17,7 @@ _PUBLIC = {
     "clean": "cloudmap.pipeline.clean:clean",
     "open": "cloudmap.pipeline.published:open_maps",
     "scales": "cloudmap.pipeline.scales.analysis:scales",
+    "design": "cloudmap.pipeline.design.sites:design",
     "GaussianProcess": "cloudmap.models.estimators:GaussianProcess",
     "terrain_attributes": "cloudmap.covariates.terrain.functions:terrain_attributes",
     "terrain_attribute": "cloudmap.covariates.terrain.functions:terrain_attribute",

@@ -1,0 +1,1 @@
+"""Sampling designs for a job's area."""
