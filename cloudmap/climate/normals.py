@@ -59,7 +59,9 @@ class Normals:
         known = _PRECIPITATION if variable == "precipitation" else _TEMPERATURE
         name = _SPELLINGS.get(unit.casefold(), unit) if unit else next(iter(known))
         if name not in known:
-            raise InputError(f"{unit!r} is not a known unit of {variable}. {suggest(name, known)}")
+            raise InputError(
+                f"{unit!r} is not a known unit of {variable}. Set unit. {suggest(name, known)}"
+            )
         return cls(variable, known[name])
 
     @property

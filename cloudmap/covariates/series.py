@@ -19,6 +19,7 @@ from cloudmap.sources.reader import Reader
 from cloudmap.store.cube import Cube
 
 VERSION = 1
+MOST_FIT_BYTES = 1 << 30
 _FETCHED_TOGETHER = 4
 DEFAULT_ATTRIBUTES = ("mean", "trend", "cos", "sin", "amplitude", "variance")
 """Phase is left out: it jumps from 2π to 0 at New Year, and cos and sin already hold it."""
@@ -68,6 +69,7 @@ class Series(StoredLayers):
         subject, fit, scores = f"Covariate {name!r}", None, None
         if settings.harmonics and settings.fitted:
             settings.harmonics.require_enough(day_numbers(dates), subject)
+            _require_room(settings.harmonics, workspace.tiling.tile(0, 0), subject)
             recipe = ("harmonics", VERSION, stack, settings.harmonics)
             fit = workspace.cube("derive", settings.fitted, recipe)
         area = area if settings.components else None
@@ -122,6 +124,15 @@ class Series(StoredLayers):
             from cloudmap.covariates.components import Components  # loads numba
 
             Components(self.name, self.stack, self.dates, self.scores).complete(engine, self.area)
+
+
+def _require_room(model: Harmonics, tile: Window, subject: str) -> None:
+    if (needed := model.bytes_per_cell * tile.size) > MOST_FIT_BYTES:
+        side = int((MOST_FIT_BYTES / model.bytes_per_cell) ** 0.5)
+        raise InputError(
+            f"{subject} would need {needed / 2**30:.1f} GiB to fit {model.order} harmonics in one "
+            f"tile. Set grid.tile to {side} or less."
+        )
 
 
 def _ingest_tile(stack: Cube, job: tuple[Window, list[Images]]) -> None:

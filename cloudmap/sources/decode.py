@@ -11,6 +11,7 @@ from rasterio.enums import MaskFlags
 from cloudmap.errors import InputError
 from cloudmap.grid import Window
 from cloudmap.sources.asset import Asset, Coding
+from cloudmap.sources.bands import Bands
 
 LARGEST_CODE = 2**24
 """Float32 holds every whole number up to here."""
@@ -20,7 +21,7 @@ _WORTH_A_TABLE = 1 << 16
 
 
 def decode(
-    dataset: rasterio.DatasetReader, asset: Asset, part: Window, classes: bool
+    dataset: rasterio.DatasetReader, asset: Asset, part: Window, classes: bool, bands: Bands
 ) -> NDArray[np.float32]:
     """Read pixels that lie inside the file. Classes are never scaled."""
     index = asset.band - 1
@@ -34,10 +35,10 @@ def decode(
             dataset.scales[index], dataset.offsets[index], () if declared is None else (declared,)
         )
     )
-    where = rasterio.windows.Window(part.col, part.row, part.width, part.height)
-    stored = dataset.read(asset.band, window=where)
+    stored = bands.read(dataset, asset.band, part)
     values = to_values(stored, replace(coding, scale=1, offset=0) if classes else coding)
     if MaskFlags.per_dataset in dataset.mask_flag_enums[index]:
+        where = rasterio.windows.Window(part.col, part.row, part.width, part.height)
         values[dataset.read_masks(asset.band, window=where) == 0] = np.nan
     if classes:
         _check_codes(stored, values, asset)

@@ -5,7 +5,7 @@ depend on the tiling. Here the projection is evaluated on a lattice that is anch
 interpolated in between, so a cell's footprint is the same in every window.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from affine import Affine
@@ -77,6 +77,8 @@ class Footprints:
     half: NDArray[np.float64]
     phase: tuple[int, int]
     cover: Window
+    stencil: list[NDArray] = field(default_factory=list)
+    """The resampler's weights, kept for later bands and dates."""
 
 
 def footprints(grid: Grid, window: Window, pixels: Pixels) -> Footprints:

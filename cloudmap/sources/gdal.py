@@ -78,7 +78,7 @@ def retrying(file: File, action: Callable[[], T]) -> T:
 
     Each has a new signature, since GDAL does not say whether a read failed on an expired one.
     """
-    pauses = list(_PAUSES) if "://" in file.href else []
+    pauses = [0.0] * bool(file.signer) + list(_PAUSES) if "://" in file.href else []
     while True:
         try:
             return action()

@@ -16,6 +16,7 @@ from cloudmap.grid import Grid, Window
 from cloudmap.projection import intersects
 from cloudmap.sources import files, gdal
 from cloudmap.sources.asset import Asset, File
+from cloudmap.sources.bands import Bands
 from cloudmap.sources.decode import decode
 from cloudmap.sources.footprints import Pixels, footprints
 
@@ -44,6 +45,7 @@ class Reader:
         self._grid = grid
         self._environment = gdal.environment()
         self._open: dict[File, rasterio.DatasetReader] = {}
+        self._bands = Bands()
         self._used: set[File] = set()
         self._footprints = lru_cache(maxsize=4)(partial(footprints, grid))
 
@@ -86,7 +88,7 @@ class Reader:
     def _layout(self, asset: Asset) -> tuple[Pixels, tuple[int, int]]:
         self._used.update((asset.file, *asset.sidecars))
         dataset = gdal.retrying(asset.file, partial(self._dataset, asset.file))
-        return Pixels.of(dataset.crs.to_wkt(), dataset.transform, dataset.width), dataset.shape
+        return Pixels.of(dataset.crs.wkt, dataset.transform, dataset.width), dataset.shape
 
     def _read_lattice(
         self, pixels: Pixels, pieces: list[_Piece], window: Window, classes: bool
@@ -151,7 +153,7 @@ class Reader:
         with contextlib.ExitStack() as on_failure:
             dataset = self._dataset(asset.file)
             on_failure.callback(lambda: self._open.pop(asset.file).close())
-            values = decode(dataset, asset, part, classes)
+            values = decode(dataset, asset, part, classes, self._bands)
             on_failure.pop_all()
         return values
 

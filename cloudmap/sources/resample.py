@@ -14,14 +14,24 @@ from numpy.typing import NDArray
 from cloudmap.grid import Window
 from cloudmap.sources.footprints import STEP, Footprints
 
+_FAR = 1 << 30
+
 
 def resample(
     values: NDArray[np.float32], held: Window, boxes: Footprints, classes: bool
 ) -> NDArray[np.float32]:
     """Resample the pixels of the window ``held``. Classes take the mode, the lowest code on a tie."""
     out = np.full(boxes.centre.shape[1:], np.nan, np.float32)
-    kernel = _mode if classes else _average
-    kernel(values, held.row, held.col, boxes.centre, boxes.half, *boxes.phase, out)
+    geometry = boxes.centre, boxes.half, *boxes.phase
+    if classes:
+        _mode(values, held.row, held.col, *geometry, out)
+        return out
+    row, col, todo = boxes.cover.row, boxes.cover.col, np.ones(out.shape, bool)
+    if not boxes.stencil:
+        boxes.stencil.extend(_stencil(row, col, *geometry))
+    first, share = boxes.stencil
+    _bilinear(values, held.row - row, held.col - col, first, share, out, todo)
+    _average(values, held.row, held.col, *geometry, out, np.flatnonzero(todo))
     return out
 
 
@@ -41,9 +51,50 @@ def _claims(pixel: int, centre: float, half: float) -> bool:
     return -reach < pixel + 0.5 - centre <= reach
 
 
-@njit(nogil=True, cache=True, inline="always")
-def _pair(values: NDArray, row: int, col: int) -> tuple[float, float]:
-    return values[np.uint64(row), np.uint64(col)], values[np.uint64(row), np.uint64(col + 1)]
+@njit(nogil=True, cache=True, error_model="numpy")
+def _stencil(
+    row: int, col: int, centre: NDArray, half: NDArray, i0: int, j0: int
+) -> tuple[NDArray, NDArray]:
+    """For boxes on two by two pixels, as nearly all are when refining, along each axis: the first
+    pixel, counted from (row, col), and the share of the second. Other boxes get a pixel far away.
+    """
+    first, share = np.empty(centre.shape, np.int32), np.empty(centre.shape, np.float32)
+    for axis in range(2):
+        origin = col if axis else row
+        for i in range(centre.shape[1]):
+            halves = half[axis, (i + i0) // STEP]
+            for j in range(centre.shape[2]):
+                place, reach = centre[axis, i, j] - origin, max(halves[(j + j0) // STEP], 0.5)
+                low = np.floor(place - reach)
+                beyond = place + reach - (low + 1)
+                first[axis, i, j] = low if 0 < beyond <= 1 and low < _FAR else _FAR
+                share[axis, i, j] = beyond / (2 * reach)
+    return first, share
+
+
+@njit(nogil=True, cache=True)
+def _bilinear(
+    values: NDArray, row: int, col: int, first: NDArray, share: NDArray, out: NDArray, todo: NDArray
+) -> None:
+    """Settle the cells whose four pixels are all valid or all missing."""
+    last_row, last_col, one = (
+        np.uint64(len(values) - 1),
+        np.uint64(values.shape[1] - 1),
+        np.uint64(1),
+    )
+    for i in range(out.shape[0]):
+        for j in range(out.shape[1]):
+            p, q = np.uint64(first[0, i, j] - row), np.uint64(first[1, i, j] - col)
+            if p < last_row and q < last_col:
+                nw, ne, sw, se = (
+                    values[p, q],
+                    values[p, q + one],
+                    values[p + one, q],
+                    values[p + one, q + one],
+                )
+                north, south = nw + (ne - nw) * share[1, i, j], sw + (se - sw) * share[1, i, j]
+                out[i, j] = mean = north + (south - north) * share[0, i, j]
+                todo[i, j] = mean != mean and (nw == nw or ne == ne or sw == sw or se == se)
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
@@ -56,41 +107,29 @@ def _average(
     i0: int,
     j0: int,
     out: NDArray,
+    cells: NDArray,
 ) -> None:
-    for i in range(out.shape[0]):
-        for j in range(out.shape[1]):
-            v, u = centre[0, i, j] - row, centre[1, i, j] - col
-            if math.isnan(v + u):
-                continue
-            hv = max(half[0, (i + i0) // STEP, (j + j0) // STEP], 0.5)
-            hu = max(half[1, (i + i0) // STEP, (j + j0) // STEP], 0.5)
-            top, bottom = _span(v, hv, values.shape[0])
-            left, right = _span(u, hu, values.shape[1])
-            if bottom - top == 2 and right - left == 2:
-                # The usual case when refining, unrolled. It gives the very sums of the loop below.
-                nw, ne = _pair(values, top, left)
-                sw, se = _pair(values, top + 1, left)
-                north, south = top + 1.0 - (v - hv), v + hv - (top + 1.0)
-                west, east = left + 1.0 - (u - hu), u + hu - (left + 1.0)
-                a, b, c, d = north * west, north * east, south * west, south * east
-                mean = (a * nw + b * ne + c * sw + d * se) / (a + b + c + d)
-                if mean == mean and max(north, south, west, east) <= 1:
-                    out[i, j] = mean
-                    continue
-                if (nw != nw) & (ne != ne) & (sw != sw) & (se != se):
-                    continue
-            total, weight, claimed = 0.0, 0.0, False
-            for p in range(top, bottom):
-                height, near = _share(p, v, hv), _claims(p, v, hv)
-                for q in range(left, right):
-                    value = values[np.uint64(p), np.uint64(q)]
-                    if value == value:
-                        area = height * _share(q, u, hu)
-                        total += area * value
-                        weight += area
-                        claimed |= near & _claims(q, u, hu)
-            if claimed:
-                out[i, j] = total / weight
+    for cell in cells:
+        i, j = divmod(cell, out.shape[1])
+        v, u = centre[0, i, j] - row, centre[1, i, j] - col
+        if math.isnan(v + u):
+            continue
+        hv = max(half[0, (i + i0) // STEP, (j + j0) // STEP], 0.5)
+        hu = max(half[1, (i + i0) // STEP, (j + j0) // STEP], 0.5)
+        top, bottom = _span(v, hv, values.shape[0])
+        left, right = _span(u, hu, values.shape[1])
+        total, weight, claimed = 0.0, 0.0, False
+        for p in range(top, bottom):
+            height, near = _share(p, v, hv), _claims(p, v, hv)
+            for q in range(left, right):
+                value = values[np.uint64(p), np.uint64(q)]
+                if value == value:
+                    area = height * _share(q, u, hu)
+                    total += area * value
+                    weight += area
+                    claimed |= near & _claims(q, u, hu)
+        if claimed:
+            out[i, j] = total / weight
 
 
 @njit(nogil=True, cache=True, error_model="numpy")

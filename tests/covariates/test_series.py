@@ -208,3 +208,9 @@ def test_faults_are_named(tmp_path):
     ]:
         with pytest.raises(ValueError, match=message):
             derive(table | edit, tmp_path)
+
+
+def test_a_fit_that_would_not_fit_in_memory_is_refused(tmp_path):
+    table = series(source=write(tmp_path / "a.tif", VALUES, descriptions=DATES.date))
+    with pytest.raises(InputError, match=r"Set grid\.tile to 1\d{3} or less"):
+        plan(table, tmp_path, replace(GRID, height=8192, width=8192), tile=8192)

@@ -102,14 +102,24 @@ class _Walk:
             )
         if not any(name.endswith("#query") for name in abilities):
             query = replace(query, conditions={})
-        link = next((link for link in links if link.get("method") == "POST"), links[0])
+        link = next((link for link in links if link.get("method") != "GET"), links[0])
         url = resolve(link["href"], place.rstrip("/") + "/")
         for box in halves(query.box):
-            for feature in self._features(url, link.get("method", "GET"), replace(query, box=box)):
+            for feature in self._features(url, link.get("method"), replace(query, box=box)):
                 own = _links(feature, "self")
                 yield Item.parse(feature, resolve(own[0]["href"], url) if own else url)
 
-    def _features(self, url: str, method: str, query: Query) -> Iterator[Json]:
+    def _features(self, url: str, method: str | None, query: Query) -> Iterator[Json]:
+        """Where the link names no method, POST is tried before GET, which limits a query's length."""
+        with web.asking(url):
+            try:
+                yield from self._paged(url, method or "POST", query)
+            except APIError as error:
+                if method or getattr(error, "status_code", None) not in (404, 405, 501):
+                    raise
+                yield from self._paged(url, "GET", query)
+
+    def _paged(self, url: str, method: str, query: Query) -> Iterator[Json]:
         language = "cql2-text" if isinstance(query.filter, str) else "cql2-json"
         request = ItemSearch(
             url,
@@ -124,12 +134,11 @@ class _Walk:
             filter=query.filter if isinstance(query.filter, str | None) else dict(query.filter),
             filter_lang=language if query.filter else None,
         )
-        with web.asking(url):
-            try:
-                for page in request.pages_as_dicts():
-                    yield from page["features"]
-            except (json.JSONDecodeError, AttributeError, KeyError) as error:
-                raise APIError(f"its reply is not a page of items: {error}") from None
+        try:
+            for page in request.pages_as_dicts():
+                yield from page["features"]
+        except (json.JSONDecodeError, AttributeError, KeyError) as error:
+            raise APIError(f"its reply is not a page of items: {error}") from None
 
     def _read(self, place: str) -> Json:
         content: Any

@@ -86,14 +86,22 @@ class Handler(BaseHTTPRequestHandler):
 
     def search(self):
         state, start = self.server.state, int(self.asked.get("start", 0))
+        if self.command != (state["method"] or "GET"):
+            return self.send(405, {})
         state["searches"].append(self.asked)
         following = 0 if state.get("endless") else start + PAGE
-        link = {"rel": "next", **self.search_link, "body": {"start": following}, "merge": True}
+        link = {
+            "rel": "next",
+            **self.search_link,
+            "method": self.command,
+            "body": {"start": following},
+            "merge": True,
+        }
         if self.command == "GET":
             link["href"] += f"?start={following}"
         links = [link] * (following < len(state["items"]))
         features = state["items"][start : start + PAGE]
-        self.send(200, {"type": "FeatureCollection", "features": features, "links": links})
+        return self.send(200, {"type": "FeatureCollection", "features": features, "links": links})
 
     def token(self):
         token = f"{SECRET}{next(self.server.requests)}"

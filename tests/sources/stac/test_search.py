@@ -26,7 +26,7 @@ def ids(items):
     return sorted(one.id for one in items)
 
 
-@pytest.mark.parametrize("method", ["POST", "GET"])
+@pytest.mark.parametrize("method", ["POST", "GET", None])
 def test_an_api_is_paged_through_and_its_answer_checked(api, method):
     api.configure(items=STRAYS + ITEMS * 3, method=method)
     assert ids(search([api.url], WANTED)) == sorted(f"m{m}" for m in range(3, 12))
