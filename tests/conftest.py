@@ -27,12 +27,17 @@ def data():
 
 
 @pytest.fixture(scope="session")
-def s3(tmp_path_factory):
+def restart_minio(tmp_path_factory):
+    with minio.serve(tmp_path_factory.mktemp("minio")) as restart:
+        yield restart
+
+
+@pytest.fixture(scope="session")
+def s3(restart_minio):
     """An s3fs file system on a MinIO server."""
     import s3fs
 
-    with minio.serve(tmp_path_factory.mktemp("minio")):
-        yield s3fs.S3FileSystem(use_listings_cache=False)
+    return s3fs.S3FileSystem(use_listings_cache=False)
 
 
 @pytest.fixture

@@ -37,6 +37,7 @@ ENVIRONMENT = {
 
 @contextlib.contextmanager
 def serve(folder):
+    """Yields a function that kills the server and, after a pause in seconds, starts it again."""
     binary = shutil.which("minio", path=FETCHED) or shutil.which("minio")
     if binary is None:
         unavailable(
@@ -50,13 +51,24 @@ def serve(folder):
         "MINIO_CALLHOME_ENABLE": "off",
     }
     command = [binary, "server", "--address", ADDRESS, "--certs-dir", folder / "certs", "--quiet"]
-    server = subprocess.Popen([*command, folder / "data"], env=os.environ | settings)
-    try:
+    servers = []
+
+    def restart(pause=0.0):
+        stop()
+        time.sleep(pause)
+        servers.append(subprocess.Popen([*command, folder / "data"], env=os.environ | settings))
         _wait_until_ready()
-        yield
+
+    def stop():
+        while servers:
+            with servers.pop() as server:
+                server.kill()
+
+    try:
+        restart()
+        yield restart
     finally:
-        server.kill()
-        server.wait()
+        stop()
 
 
 def _wait_until_ready():

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from cloudmap.cluster.progress import Progress
+from cloudmap.covariates.retries import persist
 from cloudmap.errors import InputError, LostResultError, suggest
 from cloudmap.job.job import Job
 from cloudmap.pipeline.cells import Cells
@@ -104,7 +106,7 @@ def _check_request(job: Job, until: str, export: object) -> None:
 def _repairing(work: Work, clock: Clock, exported: Folder | None) -> Run:
     for _ in range(MOST_REPAIRS):
         try:
-            return _stages(work, clock, exported)
+            return persist(partial(_stages, work, clock, exported))
         except LostResultError as error:
             work.session.progress.note(str(error).partition(" Run again")[0] + " Recomputing.")
             wait_for_clean(work.lease, work.session.progress)

@@ -133,7 +133,7 @@ def test_every_design_keeps_sites_whole_and_no_fit_sees_the_hold_out(run, job_fi
 
 def test_known_errors_reach_the_model_and_exact_values_are_scored_apart(run, job_file):
     rough = np.repeat(np.arange(60) % 2, 3)
-    edit(job_file, ph=lambda t: t.ph + rough * noise(1.0), sd=np.where(rough, 1.0, np.nan))
+    edit(job_file, ph=lambda t: t.ph + rough * noise(3.0), sd=np.where(rough, 3.0, np.nan))
     told, untold = (run(job_file, properties={"ph": own}) for own in ({"error": "sd"}, {}))
     held = pd.read_csv(Path(untold, "cv.csv")).sort_values("site")[::2]
     assert told.scores[0]["measured_only"]["n"] == 30

@@ -154,7 +154,12 @@ def test_a_tile_read_in_strips_gives_the_same_map(job_file, run, monkeypatch, tm
     monkeypatch.setattr(cells, "INPUT_BYTES", 100_000)
     monkeypatch.setattr(cells, "BATCH", 333)
     with distributed.Client(
-        processes=False, n_workers=1, dashboard_address=None, host="127.0.0.1", set_as_default=False
+        processes=False,
+        n_workers=1,
+        dashboard_address="127.0.0.1:0",
+        protocol="tcp",
+        host="127.0.0.1",
+        set_as_default=False,
     ) as threads:
         assert_same_maps(expected, maps(cloudmap.run(load(job_file), threads, progress=False)))
 
