@@ -16,6 +16,8 @@ _PUBLIC = {
     "status": "cloudmap.pipeline.status:status",
     "clean": "cloudmap.pipeline.clean:clean",
     "open": "cloudmap.pipeline.published:open_maps",
+    "plot": "cloudmap.report.notebook:plot",
+    "plot_validation": "cloudmap.report.notebook:plot_validation",
     "scales": "cloudmap.pipeline.scales.analysis:scales",
     "design": "cloudmap.pipeline.design.sites:design",
     "GaussianProcess": "cloudmap.models.estimators:GaussianProcess",

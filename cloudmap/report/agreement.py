@@ -57,7 +57,7 @@ def _axis(values: NDArray) -> Axis:
     if low > 0 and middle - low < 0.15 * (high - low) and high > 10 * low:
         margin = (high / low) ** 0.04
         return Axis(low / margin, high * margin, 0, SIDE, log=True)
-    margin = 0.04 * (high - low) or 0.04 * abs(low) or 1.0
+    margin = max(0.04 * (high - low), 1e-4 * abs(high)) or 1.0
     return Axis(low - margin, high + margin, 0, SIDE)
 
 

@@ -99,20 +99,25 @@ def errors_by_class(entries: Sequence[Json], importance: Mapping[str, float | No
     ]
 
 
-def importance(entry: Json, scores: Sequence[Json]) -> dict[str, Chart]:
-    """By covariate, by layer and by octave, in percent of the held-out mean squared error.
+def importance(entries: Sequence[Json], error: float | None) -> dict[str, Chart]:
+    """The rises by covariate, by layer and by octave, summed over the entries' models.
 
-    ``scores`` are the subject's in the order of metrics.json: importance is of the first design.
+    They are given relative to the held-out mean squared ``error``, or without one, to their own sum.
     """
-    error = (scores[0]["rmse"] or 0) ** 2 if scores else 0
-    # On an axis of its own, a chart of rises that are only noise would look as telling as any.
-    reach = max(rise or 0.0 for rise in entry["by_covariate"].values())
-    charts = {}
+    rises: dict[str, dict[str, float]] = {}
     for kind in ("covariate", "layer", "octave"):
-        rises = [(name, rise or 0.0) for name, rise in entry[f"by_{kind}"].items()]
-        if kind != "octave":
-            rises = sorted(rises, key=lambda own: -own[1])[:MOST_BARS]
-        if error and len(rises) > 1:
-            bars = [Bar(name, rise / error, f"{rise / error:z.1%}") for name, rise in rises]
-            charts[kind] = Chart((kind.capitalize(), "", "Rise"), bars, reach / error)
+        rises[kind] = defaultdict(float)
+        for name, rise in (pair for entry in entries for pair in entry[f"by_{kind}"].items()):
+            rises[kind][name] += rise or 0.0
+    whole = error or sum(max(rise, 0) for rise in rises["covariate"].values())
+    charts = {}
+    for kind, own in rises.items():
+        names = (
+            list(own) if kind == "octave" else sorted(own, key=lambda name: -own[name])[:MOST_BARS]
+        )
+        if whole and len(names) > 1:
+            bars = [Bar(name, own[name] / whole, f"{own[name] / whole:z.1%}") for name in names]
+            # On an axis of its own, a chart of mere noise would look as telling as any.
+            reach = max(rises["covariate"].values()) / whole
+            charts[kind] = Chart((kind.capitalize(), "", "Rise" if error else "Share"), bars, reach)
     return charts

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -85,6 +85,17 @@ class Contents:
         """The validation designs, first the one that best stands for the map's accuracy."""
         found = dict.fromkeys(score["design"] for score in self.metrics["scores"])
         return sorted(found, key=lambda name: (name != "holdout", name != "knndm"))
+
+    @property
+    def compositions(self) -> Mapping[str, Sequence[str]]:
+        """The parts of each whole that was modelled as log-ratios."""
+        mapped = dict.fromkeys(own.property for own in self.subjects)
+        usual = {
+            "texture": [name for name in mapped if name.casefold() in ("sand", "silt", "clay")]
+        }
+        modelled = {own["property"] for own in self.metrics.get("importance") or ()}
+        named = self.record["job"].get("compositions") or usual
+        return {name: parts for name, parts in named.items() if f"{name}_ilr1" in modelled}
 
     def entries(self, table: str, subject: Subject) -> list[Json]:
         """What one of the lists in metrics.json holds on a subject, if the run has that list."""

@@ -33,6 +33,11 @@ _KINDS = {
     "climate": "climate variables from {}",
     "categorical": "the classes of {}",
 }
+_ESTIMATES = {
+    "expression": "calculated as {}",
+    "pedotransfer": "estimated by a pedotransfer function",
+    "rating": "scored from a rating table",
+}
 _KERNELS = {
     "isotropic": "an isotropic Matérn kernel",
     "per-covariate": "a Matérn kernel that has a length scale for each covariate",
@@ -43,8 +48,8 @@ def design_name(design: str) -> str:
     return DESIGNS.get(design, design)
 
 
-def methods(contents: Contents) -> tuple[str, list[str]]:
-    """The paragraph, and the references that it cites."""
+def methods(contents: Contents, censored: bool) -> tuple[str, list[str]]:
+    """The paragraph, and the references that it cites. ``censored``: some values were under a limit."""
     job = contents.record["job"]
     if contents.record.get("fitted_by"):
         fitting = [
@@ -52,7 +57,12 @@ def methods(contents: Contents) -> tuple[str, list[str]]:
             "fitting. The scores are that run's, and do not test this prediction."
         ]
     else:
-        fitting = [*_samples(contents), *_model(contents), _validation(contents)]
+        fitting = [
+            *_samples(contents, censored),
+            *_model(contents),
+            *_combinations(contents),
+            _validation(contents),
+        ]
     sentences = [_mapping(contents), *_covariates(contents, job), *fitting, *_results(contents)]
     text = " ".join(sentences)
     return text, [f"{key}. {rest}" for key, rest in REFERENCES.items() if key in text]
@@ -87,8 +97,10 @@ def _covariates(contents: Contents, job: Json) -> Iterator[str]:
         )
 
 
-def _samples(contents: Contents) -> Iterator[str]:
+def _samples(contents: Contents, censored: bool) -> Iterator[str]:
     samples = contents.record["job"]["samples"]
+    if censored:
+        yield "Values under a detection limit were taken as half of it."
     if samples["depths"]:
         method = {"spline": "an equal-area spline (Bishop et al. 1999)"}.get(
             samples["depth_method"], "thickness-weighted means"
@@ -113,6 +125,8 @@ def _model(contents: Contents) -> Iterator[str]:
         model["kind"], f"a stack of {process} and {forest}"
     )
     yield f"The model was {chosen}{', fitted anew for each depth' * bool(contents.subjects[0].depth)}."
+    if model.get("selection") == "annealing":
+        yield "Covariates were selected by simulated annealing."
     transformed: dict[str, list[str]] = {}
     for subject in contents.subjects:
         for own in contents.entries("model", subject):
@@ -124,6 +138,18 @@ def _model(contents: Contents) -> Iterator[str]:
         "The maps give the mean on the property's own scale. Their standard deviation and quantiles "
         "describe a new measurement, its noise included."
     )
+
+
+def _combinations(contents: Contents) -> Iterator[str]:
+    job = contents.record["job"]
+    for parts in contents.compositions.values():
+        yield f"The parts {listed(parts)} were modelled as isometric log-ratios, so that they add up."
+    for name, own in job["properties"].items():
+        for key, way in _ESTIMATES.items():
+            if own.get(key):
+                yield f"At each sample, {name} was {way.format(own[key])}."
+    for name, own in job["derived"].items():
+        yield f"The map of {name} was calculated from the others' distributions as {own['expression']}."
 
 
 def _validation(contents: Contents) -> str:

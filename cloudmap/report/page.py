@@ -45,6 +45,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        optimized=False,  # each template runs once or twice, so compiling it is the larger cost
     )
     environment.filters |= {
         "number": wording.number,

@@ -114,5 +114,5 @@ def _draw_importance(ax: Axes, chart: Chart) -> None:
         -np.arange(len(labels)), [bar.value for bar in chart.bars], tick_label=labels, color=_BLUE
     )
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.set_xlabel("Rise in squared error when shuffled")
+    ax.set_xlabel(f"{chart.header[2]} (squared error when shuffled)")
     ax.set_title("importance", fontsize="medium")

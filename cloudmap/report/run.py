@@ -1,6 +1,5 @@
 """Write what a person looks at: a run's two reports, its thumbnail and its QGIS styles."""
 
-import itertools
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from cloudmap.report.methods import design_name, methods
 from cloudmap.report.page import data_url, render
 from cloudmap.report.previews import Preview, read_previews
 from cloudmap.report.sheets import Located, Sheet, draw_sheets
-from cloudmap.report.tables import Ledger, read_ledger, read_rows
+from cloudmap.report.tables import Ledger, read_ledger, read_zones
 from cloudmap.report.wording import listed
 from cloudmap.store.folder import Folder
 
@@ -34,7 +33,7 @@ class Confidential:
     ledger: Ledger | None
     sites: str
     lost_sites: Mapping[str, int]
-    zones: list
+    zones: list[list[str]]
     record: Json
 
     @property
@@ -51,8 +50,10 @@ def write_report(folder: Folder) -> None:
     previews = read_previews(contents.maps, contents.grid)
     sheets, located = draw_sheets(contents, previews)
     first = previews[contents.maps[0]]
-    shared = _shareable(contents, sheets, first)
-    pages = {REPORT: _confidential(contents, located), f"maps/{REPORT}": None}
+    confidential = _confidential(contents, located)
+    censored = bool(confidential.ledger and confidential.ledger.censored)
+    shared = _shareable(contents, sheets, first) | {"methods": methods(contents, censored)}
+    pages = {REPORT: confidential, f"maps/{REPORT}": None}
     texts = {
         name: render(
             "report.html", script="report.js", confidential=own, most_rows=MOST_ROWS, **shared
@@ -80,7 +81,6 @@ def _shareable(contents: Contents, sheets: list[Sheet], first: Preview) -> dict[
         "sheets": sheets,
         "designs": {design: design_name(design) for design in contents.designs},
         "cautions": cautions(contents),
-        "methods": methods(contents),
         "counts": contents.metrics.get("samples") or {},
         "area_cells": coverage["area_cells"],
         "mapped_cells": coverage["mapped_cells"],
@@ -103,6 +103,6 @@ def _confidential(
         ledger=ledger,
         sites=places.site_dots(ledger.xy, contents.grid) if ledger else "",
         lost_sites={name: own.get("sites", 0) for name, own in lost.items()},
-        zones=list(itertools.islice(read_rows(contents.folder, "zones.csv"), MOST_ROWS + 1)),
+        zones=read_zones(contents.folder, MOST_ROWS),
         record=contents.record,
     )

@@ -75,9 +75,18 @@ def draw_sheets(
 
 
 def importance_charts(contents: Contents, subject: Subject) -> dict[str, bars.Chart]:
-    """Empty for a subject that is calculated from others, and so has no model of its own."""
-    entries = contents.entries("importance", subject)
-    return bars.importance(entries[0], contents.entries("scores", subject)) if entries else {}
+    """A part of a composition has that of the whole's log-ratios, and a derived map has none."""
+    if entries := contents.entries("importance", subject):
+        # Importance is measured in the folds of the first design that metrics.json lists.
+        error = next((own["rmse"] for own in contents.entries("scores", subject)), None)
+        return bars.importance(entries, error and error**2)
+    wholes = [name for name, parts in contents.compositions.items() if subject.property in parts]
+    ratios = [
+        own
+        for own in contents.metrics.get("importance") or ()
+        if own["depth"] == subject.depth and own["property"].rpartition("_ilr")[0] in wholes
+    ]
+    return bars.importance(ratios, None)
 
 
 def _panels(previews: list[Preview]) -> dict[str, list[Preview]]:

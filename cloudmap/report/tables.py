@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cloudmap.report.contents import Contents, Subject
+from cloudmap.report.wording import number
 from cloudmap.store.folder import Folder
 
 MOST_REASONS = 40
@@ -28,11 +29,13 @@ class Ledger:
         counts: of each property at each depth, the samples kept, altered and dropped.
         reasons: a status, a reason and how often it was given.
         xy: (n, 2), the places of the samples in use.
+        censored: whether any value was under a detection limit.
     """
 
     counts: list[tuple[str, int, int, int]]
     reasons: list[tuple[str, str, int]]
     xy: NDArray[np.float64]
+    censored: bool
 
 
 def read_rows(folder: Folder, name: str, columns: Sequence[str] = ()) -> Iterator[Sequence[str]]:
@@ -89,7 +92,16 @@ def read_ledger(folder: Folder) -> Ledger | None:
         ],
         _commonest(reasons),
         np.array(sorted(places), dtype=float).reshape(-1, 2),
+        any("under the detection limit" in reason for _, reason in reasons),
     )
+
+
+def read_zones(folder: Folder, most: int) -> list[list[str]]:
+    """The header and first rows of zones.csv, for the eye. Three columns name the zone and the map."""
+    rows = [list(row) for row in itertools.islice(read_rows(folder, "zones.csv"), most + 1)]
+    for row in rows[1:]:
+        row[:] = *map(_unguarded, row[:3]), *(number(float(cell or "nan"), 4) for cell in row[3:])
+    return rows
 
 
 def _heading(name: str, depth: str, unused: bool) -> str:
