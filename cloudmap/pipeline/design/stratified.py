@@ -42,7 +42,12 @@ def strata_job(job: Job, request: DesignRequest) -> Job:
         name: usable[name].model_copy(update=elevation if usable[name].kind == "terrain" else {})
         for name in request.by or usable
     }
-    without_samples = {"samples": None, "properties": {}, "derived": {}, "model": ModelSection()}
+    without_samples: dict[str, object] = {
+        "samples": None,
+        "properties": {},
+        "derived": {},
+        "model": ModelSection(),
+    }
     return job.model_copy(update=without_samples | {"covariates": covariates})
 
 
@@ -152,7 +157,8 @@ def stratified(plan: Plan, request: DesignRequest, results: Results) -> Chosen:
     ]
     columns = {name: [table[i][name] for i in stratum[chosen]] for name in list(table[0])[:-2]}
     columns["hectares"] = (hectares / np.maximum(wanted, 1))[stratum[chosen]].tolist()
-    return Chosen(*np.divmod(index[chosen], grid.width), columns, table)
+    rows, cols = np.divmod(index[chosen], grid.width)
+    return Chosen(rows, cols, columns, table)
 
 
 def _reach(radius: float | None, grid: Grid) -> int:

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -13,7 +14,7 @@ from cloudmap.scales.findings import Finding
 from cloudmap.scales.levels import DIRECTIONS, Direction
 from cloudmap.scales.loess import loess
 
-STYLE = {
+STYLE: Any = {
     "text.parse_math": False,  # a $ in a property's name is not a formula
     "font.size": 10,
     "axes.spines.top": False,
