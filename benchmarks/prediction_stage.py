@@ -1,0 +1,115 @@
+"""The predict stage, reads and writes included, against the bare model; and how a run scales.
+
+    python -m benchmarks.prediction_stage [--side 4000] [--scaling]
+
+The job has 40 covariates, 2,000 samples and 1,024 inducing points. With --scaling, it also runs on
+a tenth of the cells, there with one worker and with two.
+"""
+
+import argparse
+import json
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import threadpoolctl
+
+from benchmarks.measure import Measured, print_table, run_job
+from benchmarks.synthetic import pattern, write_cog
+from cloudmap.grid import Grid
+from cloudmap.models.learner import Model
+from cloudmap.store.shelf import part
+from cloudmap.store.tables import to_csv
+
+COVARIATES, SAMPLES = 40, 2000
+JOB = """
+output = "out"
+grid.like = "c0.tif"
+samples = { path = "samples.csv", x = "x", y = "y", crs = "EPSG:3035" }
+properties.value.transform = "none"
+model.inducing = 1024
+validation = { designs = "random", folds = 2 }
+"""
+
+
+def write_job(folder: Path, side: int) -> tuple[Path, np.ndarray]:
+    """The job file, and the model's columns at the cells of one corner."""
+    rng, grid = np.random.default_rng(0), Grid("EPSG:3035", 4e6, 3e6, 30, 30, side, side)
+    rows, cols = rng.integers(0, side, (2, SAMPLES))
+    i, j = np.indices((256, 256)).reshape(2, -1)
+    soil, corner = 0.5 * pattern((side, side), rng)[rows, cols] + rng.normal(0, 0.7, SAMPLES), []
+    folder.mkdir()
+    for number in range(COVARIATES):
+        values = pattern((side, side), rng)
+        write_cog(folder / f"c{number}.tif", grid, values)
+        soil += np.sin(values[rows, cols] + number) / (1 + number / 4)
+        corner.append(values[i, j])
+    (folder / "samples.csv").write_bytes(
+        to_csv(["x", "y", "value"], np.c_[grid.x(cols), grid.y(rows), soil].tolist())
+    )
+    (folder / "job.toml").write_text(
+        JOB + "".join(f'covariates.c{n}.source = "c{n}.tif"\n' for n in range(COVARIATES))
+    )
+    return folder / "job.toml", np.column_stack([*corner, grid.x(j), grid.y(i)])
+
+
+def bare_rate(run: Measured, X: np.ndarray) -> float:
+    """Cells a second on one core, for the mean and sd of the run's own model."""
+    model = Model.from_arrays(
+        part(np.load(Path(json.loads(run.output)["run"], "models/value.npz")), "model")
+    )
+    times = []
+    with threadpoolctl.threadpool_limits(1):
+        for _ in range(4):
+            start = time.perf_counter()
+            predicted = model.predict(X)
+            predicted.mean(), predicted.sd()
+            times.append(time.perf_counter() - start)
+    return len(X) / min(times)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--side", type=int, default=4000)
+    parser.add_argument("--scaling", action="store_true")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        job, X = write_job(Path(name, "large"), options.side)
+        runs = {(options.side, 2): (large := run_job(job, cluster__workers=2))}
+        bare = bare_rate(large, X)
+        if options.scaling:
+            job, _ = write_job(Path(name, "small"), side := round(options.side / 10**0.5))
+            runs |= {
+                (side, n): run_job(job, cluster__workers=n, output=f"{name}/{n}") for n in (2, 1)
+            }
+    rate = options.side**2 / large.stages["predict"]["seconds"] / 2
+    print_table(
+        ["Cells/s a core, bare model", "In the stage", "Kept"],
+        [[f"{bare:,.0f}", f"{rate:,.0f}", f"{rate / bare:.0%}"]],
+    )
+    print_table(
+        [
+            "Cells",
+            "Workers",
+            "Seconds",
+            *(f"{stage}, s (tasks)" for stage in large.stages),
+            "Client, GB",
+            "Worker, GB",
+        ],
+        [
+            [
+                f"{side**2:,}",
+                n,
+                f"{run.seconds:.1f}",
+                *(f"{s['seconds']:.1f} ({s['tasks']})" for s in run.stages.values()),
+                f"{run.own / 1e9:.2f}",
+                f"{run.child / 1e9:.2f}",
+            ]
+            for (side, n), run in runs.items()
+        ],
+    )
+
+
+if __name__ == "__main__":
+    main()
