@@ -1,6 +1,6 @@
 """Ingest against stackstac and odc-stac (``pip install odc-stac``), from STAC items to Zarr.
 
-    python -m benchmarks.ingest [--size 3072] [--dates 24] [--tile 1024]
+    python -m benchmarks.ingest [--size 3072] [--dates 12] [--tile 1024]
 
 Every tool masks nodata, scales to float32, resamples bilinearly where it must, and writes the same
 chunks with the same codec, on Dask's threads. The last line times GDAL's decompression alone.
@@ -89,7 +89,7 @@ def decompress(items, out):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in (("size", 3072), ("dates", 24), ("tile", 1024)):
+    for name, default in (("size", 3072), ("dates", 12), ("tile", 1024)):
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     source = Grid("EPSG:32632", 600_000, 5_600_000, 10, 10, options.size, options.size)

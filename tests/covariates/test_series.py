@@ -45,7 +45,7 @@ def test_real_modis_equals_least_squares_and_scikit_learn(data, tmp_path):
     table = series(
         source=folder / "ndvi.tif", day=str(folder / "doy.tif"), harmonics=1, components=3
     )
-    found = derive(table, tmp_path, grid_of(folder / "ndvi.tif"), tile=16)
+    found = derive(table, tmp_path, grid_of(folder / "ndvi.tif"), tile=30)
     dates, ndvi = modis.load(data, "ndvi")
     assert_fits(found, ndvi, dates, modis.own_days(dates, modis.load(data, "doy")[1]))
     scores = PCA(3, svd_solver="full").fit_transform(modis.interpolated(modis.days(dates), ndvi))

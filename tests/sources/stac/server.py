@@ -82,7 +82,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def root(self):
         links = [{"rel": "search", **self.search_link}]
-        self.send(200, {"type": "Catalog", "id": "test", "conformsTo": ABILITIES, "links": links})
+        abilities = self.server.state.get("abilities", ABILITIES)
+        self.send(200, {"type": "Catalog", "id": "test", "conformsTo": abilities, "links": links})
 
     def search(self):
         state, start = self.server.state, int(self.asked.get("start", 0))

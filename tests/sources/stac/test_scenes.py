@@ -122,3 +122,13 @@ def test_assets_are_read_from_an_alternate_or_a_mirror(tmp_path, s3, bucket):
     ]:
         with pytest.raises(InputError, match=message):
             plan({"stac": {"url": url, **keys}}, tmp_path)
+
+
+def test_climate_takes_its_months_and_unit_from_items(tmp_path):
+    items = []
+    for month in range(1, 13):
+        href = write(tmp_path / f"{month}.tif", np.full((24, 30), 273.15 + month, "f4"))
+        items.append(item(str(month), f"2021-{month:02}-01", {"a": {"href": href, "unit": "K"}}))
+    stac = {"url": save(tmp_path / "items.json", items)}
+    found = derive({"kind": "climate", "tmin": {"stac": stac}, "monthly": True}, tmp_path)
+    np.testing.assert_allclose([image[0, 0] for image in found.values()], range(1, 13), atol=1e-4)

@@ -1,4 +1,5 @@
 import logging
+from dataclasses import replace
 
 import pytest
 
@@ -120,3 +121,11 @@ def test_faults_in_files_are_named(tmp_path):
             search([save(tmp_path / "items.json", content)], query)
     with pytest.raises(InputError, match="Did you mean 'lte'"):
         conditions({"cloud": {"le": 1}})
+
+
+def test_an_api_is_sent_only_what_it_declares(api):
+    api.configure(items=ITEMS, abilities=["https://api.stacspec.org/v1.0.0/item-search#filter"])
+    assert len(search([api.url], replace(WANTED, filter="cloud > 0"))) == 9
+    asked = api.state["searches"][0]
+    assert (asked["filter"], asked["filter-lang"]) == ("cloud > 0", "cql2-text")
+    assert "query" not in asked

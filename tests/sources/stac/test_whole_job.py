@@ -2,6 +2,7 @@
 
 import json
 import logging
+import pickle
 from pathlib import Path
 
 import distributed
@@ -102,3 +103,10 @@ def test_a_missing_file_fails_and_is_named(job, client, s3, bucket, caplog):
     assert SECRET not in str(failure.getrepr(chain=True, style="native"))
     assert not (Path(job.output) / "catalog.json").exists()
     assert_no_secret(client, caplog, job)
+
+
+def test_a_lazy_stack_is_signed_on_the_workers(job, api, client):
+    stack = cloudmap.stack(job.covariates["ndvi"], job.grid)[:2, :96, :96]
+    assert "206" not in api.state["statuses"]
+    assert SECRET.encode() not in pickle.dumps(stack)
+    np.testing.assert_allclose(client.compute(stack).result(), STORED[:2, :96, :96] / 1e4, 1e-6)
