@@ -62,7 +62,7 @@ def expansion(job: Path, size: int) -> tuple[int, float, float]:
     """The layers, and the nanoseconds a value to read them for a tile and to copy that array."""
     (terrain,) = make_plan(cloudmap.Job.load(job)).stack.covariates
     names, side = [layer.name for layer in terrain.layers], min(1024, size // 3)
-    terrain.read(Window(0, 0, 2, 2), names)
+    np.copy(terrain.read(Window(0, 0, side, side), names))  # memory is slow when first touched
     start = time.perf_counter()
     values = terrain.read(Window(side, side, side, side), names)
     read = time.perf_counter()

@@ -6,7 +6,14 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, StrictInt, model_validator
 
 from cloudmap.covariates.covariate import Covariate
-from cloudmap.covariates.terrain.settings import MULTISCALE, UNITS, WHOLE, TerrainSettings
+from cloudmap.covariates.terrain.extent import search_bounds
+from cloudmap.covariates.terrain.settings import (
+    BYTES_PER_WHOLE_CELL,
+    MULTISCALE,
+    UNITS,
+    WHOLE,
+    TerrainSettings,
+)
 from cloudmap.job.section import as_list
 from cloudmap.job.source import CovariateSection, Planning, Source
 
@@ -55,8 +62,8 @@ class TerrainSection(Source, CovariateSection):
     )
     whole_cells: int = Field(
         _DEFAULT.whole_cells,
-        description=f"The most cells for which to derive {', '.join(WHOLE)}, which take about 100 "
-        "bytes a cell in one worker.",
+        description=f"The most cells for which to derive {', '.join(WHOLE)}, which take up to "
+        f"{BYTES_PER_WHOLE_CELL} bytes a cell in one worker.",
     )
 
     @model_validator(mode="after")
@@ -71,6 +78,7 @@ class TerrainSection(Source, CovariateSection):
     def plan(self, name: str, planning: Planning) -> Covariate:
         from cloudmap.covariates.terrain.covariate import Terrain  # numba loads only for terrain
 
-        workspace = planning.workspace
+        workspace, settings = planning.workspace, self.settings()
+        assets = self.assets(workspace.grid, search_bounds(workspace.grid, settings))
         reach = planning.variogram_range() if self.octaves == "auto" else None
-        return Terrain.plan(name, self.assets(workspace.grid), workspace, self.settings(), reach)
+        return Terrain.plan(name, assets, workspace, settings, reach)

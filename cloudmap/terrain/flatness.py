@@ -28,26 +28,44 @@ def thinnings(grid: Grid) -> int:
 
 
 def thinned(grid: Grid) -> Grid:
-    """Every third cell."""
-    top = grid.top - ((grid.height - 1) % 3 - 1) * grid.dy
-    coarse = replace(grid, left=grid.left - grid.dx, top=top, dx=3 * grid.dx, dy=3 * grid.dy)
-    return replace(coarse, height=(grid.height + 2) // 3, width=(grid.width + 2) // 3)
+    """Every third cell, and as in SAGA one more to the north and east, which is at first missing."""
+    height, width = (grid.height - 1) // 3 + 2, (grid.width - 1) // 3 + 2
+    dx, dy = 3 * grid.dx, 3 * grid.dy
+    left, top = grid.left - grid.dx, grid.bounds[1] - grid.dy + height * dy
+    return replace(grid, left=left, top=top, dx=dx, dy=dy, height=height, width=width)
 
 
 def smoothing(grid: Grid, window: Window, step: int) -> Filter:
-    """Weights of exp(−(ρ/3)²) on a grid: for a window of it (step 1), or of its thinning (step 3)."""
-    weights = np.exp(-((_REACH / 3) ** 2))
-    axes = zip(((grid.height - 1) % step, 0), window_axes(window), strict=True)
-    centres = (first + step * np.arange(a, a + n) for first, (a, n) in axes)
-    return Filter(*(Taps.gather(centre[:, None] + _REACH, weights) for centre in centres))
+    """Weights of exp(−(ρ/3)²) on a grid: for a window of it (step 1), or of its thinning (step 3).
+
+    Cells that lie off the grid get no weights.
+    """
+    first_row = grid.height - 1 - step * ((thinned(grid) if step > 1 else grid).height - 1)
+    taps = []
+    for first, (a, n), length in zip(
+        (first_row, 0), window_axes(window), grid.window.shape, strict=True
+    ):
+        centre = first + step * np.arange(a, a + n)
+        inside = np.where((centre >= 0) & (centre < length), 1.0, 0.0)
+        taps.append(Taps(centre + _REACH[0], np.outer(inside, np.exp(-((_REACH / 3) ** 2)))))
+    return Filter(*taps)
 
 
-def interpolation(base: Grid, window: Window, thinnings: int) -> Filter:
+def interpolation(base: Grid, level: Grid, window: Window) -> Filter:
     """A cubic B-spline from a thinned grid to a window of the base."""
-    step = 3**thinnings
-    axes = zip(((base.height - 1) % step, 0), window_axes(window), strict=True)
+    step = round(level.dx / base.dx)
+    axes = zip((base.height - 1 - step * (level.height - 1), 0), window_axes(window), strict=True)
     places = ((np.arange(a, a + n) - first) / step for first, (a, n) in axes)
     return Filter(*(Taps.gather(*spline(place)) for place in places))
+
+
+def extended(values: NDArray[np.float32]) -> NDArray[np.float32]:
+    """All but the outermost cells, with each gap set to the mean of its valid neighbours."""
+    inner = values[1:-1, 1:-1]
+    if not (gaps := np.isnan(inner)).any():
+        return inner
+    box = Filter(*(Taps(np.arange(length), np.ones((length, 3))) for length in inner.shape))
+    return np.where(gaps, box.average(values), inner)
 
 
 def lower_share(z: NDArray[np.float32], radius: int) -> NDArray[np.float32]:

@@ -46,13 +46,13 @@ class Terrain(Covariate):
     ) -> Terrain:
         """``variogram_range``, in metres, bounds the automatic number of octaves."""
         factor = extent.refinement(workspace.grid, assets, settings.resolution)
-        analysed = extent.analysed(workspace.grid, assets, settings.margin, factor)
+        analysed = extent.analysed(workspace.grid, assets, settings, factor)
         grid = workspace.grid.crop(analysed)
         fine = extent.refined(grid, factor)
         levels.refuse_too_large(name, fine, settings)
         octaves = levels.count_octaves(name, grid, settings, variogram_range)
         tiling = levels.tiled(fine, workspace, settings)
-        mosaic = Mosaic.plan(Layer(name, name), assets, workspace, tiling)
+        mosaic = Mosaic.plan(Layer(name, name), assets, workspace, tiling, settings.fill)
         dem = Band(mosaic.cube, mosaic.cube.names[0])
         return cls(name, Pyramid.plan(dem, grid, workspace, settings, octaves), analysed, mosaic)
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from cloudmap.covariates.terrain.settings import TerrainSettings
 from cloudmap.errors import InputError
 from cloudmap.grid import Bounds, Grid, Window
 from cloudmap.projection import parse_crs, reproject, reproject_bounds
@@ -62,24 +63,25 @@ def cell_size(grid: Grid) -> float:
 
 
 def analysed(
-    grid: Grid, assets: Sequence[Asset], margin: float | None, refinement: int = 1
+    grid: Grid, assets: Sequence[Asset], settings: TerrainSettings, refinement: int = 1
 ) -> Window:
     """The cells to analyse, on the lattice of the map's grid: the DEM, as far as the margin.
 
-    Without a margin, in metres, it is the widest that stays within ``GROWTH`` and ``FREE_CELLS``.
+    By default the margin is the widest that stays within ``GROWTH`` and ``FREE_CELLS``.
     """
-    dem = _dem_window(grid, assets)
-    if margin is not None:
-        cells = math.ceil(margin / min(grid.dx, grid.dy))
+    side = min(grid.dx, grid.dy)
+    dem = _dem_window(grid, assets).grow(math.ceil(settings.fill / side))
+    if settings.margin is not None:
+        cells = math.ceil(settings.margin / side)
     else:
         cells = _widest_margin(grid.window, dem, refinement)
     window = grid.window.grow(cells).overlap(dem)
     return window if window.overlap(grid.window).size else grid.window
 
 
-def search_bounds(grid: Grid, margin: float | None) -> Bounds:
+def search_bounds(grid: Grid, settings: TerrainSettings) -> Bounds:
     """Where to look in a catalogue for the DEM around a map."""
-    return grid.crop(analysed(grid, (), margin)).bounds
+    return grid.crop(analysed(grid, (), settings)).bounds
 
 
 def _widest_margin(area: Window, dem: Window, refinement: int) -> int:

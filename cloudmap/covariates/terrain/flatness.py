@@ -13,6 +13,7 @@ from cloudmap.terrain.derivatives import derivatives
 from cloudmap.terrain.flatness import (
     FIRST_RADIUS,
     RADIUS,
+    extended,
     flatness,
     interpolation,
     lower_share,
@@ -42,8 +43,8 @@ def _steps(grids: tuple[Band, ...], tile: Window) -> Iterator[tuple[NDArray, NDA
     """The slope and the share of lower cells at each step, on the cells of a tile."""
 
     def on_tile(level: int, make: Callable[[Band, Window], NDArray]) -> NDArray:
-        spline = interpolation(grids[0].cube.grid, tile, level)
-        return spline.average(make(grids[level], spline.source))
+        spline = interpolation(grids[0].cube.grid, grids[level].cube.grid, tile)
+        return spline.average(extended(extended(make(grids[level], spline.source.grow(2)))))
 
     slope = on_tile(0, lambda dem, window: _slope(dem, window, dem.read(window.grow(1))))
     yield slope, on_tile(0, partial(_lower, FIRST_RADIUS))
@@ -57,10 +58,7 @@ def _lower(radius: int, dem: Band, window: Window) -> NDArray:
 
 
 def _smooth_slope(dem: Band, window: Window) -> NDArray:
-    grid, wider = dem.cube.grid, window.grow(1)
-    smooth, part = np.full(wider.shape, np.nan, np.float32), wider.overlap(grid.window)
-    smooth[part.within(wider)] = dem.filtered(smoothing(grid, part, step=1))
-    return _slope(dem, window, smooth)
+    return _slope(dem, window, dem.filtered(smoothing(dem.cube.grid, window.grow(1), step=1)))
 
 
 def _slope(dem: Band, window: Window, z: NDArray) -> NDArray:

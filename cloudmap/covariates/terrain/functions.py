@@ -28,7 +28,7 @@ from cloudmap.store.cube import Cube
 from cloudmap.store.folder import Folder
 
 _NAME = "dem"
-_FOR_JOBS = {"attributes", "margin", "resolution"}
+_FOR_JOBS = {"attributes", "margin", "fill", "resolution"}
 
 
 def terrain_attributes(

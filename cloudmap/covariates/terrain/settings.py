@@ -38,7 +38,7 @@ UNITS = {
     **WHOLE,
 }
 
-BYTES_PER_WHOLE_CELL = 100
+BYTES_PER_WHOLE_CELL = 80
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ class TerrainSettings:
     intermediate: int = 1
     routing: Literal["mfd", "d8"] = "mfd"
     margin: float | None = None
+    fill: float = 0.0
     resolution: float | Literal["grid", "source"] = "grid"
     flatness_slope: float = 16.0
     channel_order: int = 5

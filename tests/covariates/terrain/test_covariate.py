@@ -17,6 +17,7 @@ from cloudmap.job.source import Planning
 from cloudmap.job.terrain import TerrainSection
 from cloudmap.projection import reproject
 from cloudmap.store.folder import Folder
+from tests.sources.stac import items
 from tests.terrain import dems
 
 Z = dems.hills((70, 90))
@@ -106,8 +107,15 @@ def test_a_part_of_the_dem_is_mapped_as_in_the_whole(dem, tmp_path):
 
 def test_a_large_dem_is_analysed_only_around_the_map():
     grid = replace(GRID, height=3000, width=3000)
-    assert extent.analysed(grid, (), None) == grid.window.grow(1500)
-    assert extent.search_bounds(GRID, 100) == GRID.crop(GRID.window.grow(10)).bounds
+    assert extent.analysed(grid, (), TerrainSettings()) == grid.window.grow(1500)
+    around = extent.search_bounds(GRID, TerrainSettings(margin=100))
+    assert around == GRID.crop(GRID.window.grow(10)).bounds
+
+
+def test_voids_and_edges_are_filled_before_deriving(dem, tmp_path):
+    grid = GRID.crop(GRID.window.grow(3))
+    found = dems.layers(dems.plan(dem, grid, tmp_path, fill=100, octaves=1), grid.window)
+    assert np.isfinite(list(found.values()))[:, :, 3:].all()
 
 
 def test_attributes_of_the_finer_source_are_averaged(dem, tmp_path):
@@ -195,3 +203,18 @@ def test_the_job_section_passes_on_its_keys_and_the_range(dem, tmp_path):
     assert [layer.name for layer in section.plan("z", planning).layers] == ["z_twi", "z_twi_20m"]
     with pytest.raises(ValidationError, match="Did you mean 'twi'"):
         TerrainSection.model_validate(table | {"attributes": ["TWI"]})
+
+
+def test_a_catalogue_is_searched_beyond_the_map(dem, tmp_path):
+    scenes = []
+    for n, half in enumerate((Window(0, 0, 70, 45), Window(0, 45, 70, 45))):
+        path = dems.write(tmp_path / f"{n}.tif", Z[half.slices], GRID.crop(half))
+        scenes.append(items.item(str(n), "2021-04-22", {"data": str(path)}, GRID.crop(half)))
+    stac = {"url": items.save(tmp_path / "items.json", scenes), "asset": "data"}
+    section = TerrainSection.model_validate({"kind": "terrain", "stac": stac, "octaves": 1})
+    window = Window(10, 5, 40, 25)
+    grid = GRID.crop(window)
+    workspace = Workspace(Tiling(grid, 64), Folder(str(tmp_path)))
+    found = dems.layers(section.plan("dem", Planning(workspace, lambda: None)), grid.window)
+    expected = dems.layers(dems.plan(dem, GRID, tmp_path, octaves=1), window)
+    assert_array_equal(list(found.values()), list(expected.values()))

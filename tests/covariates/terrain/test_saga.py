@@ -100,7 +100,16 @@ def test_ls_factor(saga, ours):
 def test_flatness(saga, ours):
     saga.run("ta_morphometry 8 -DEM dem.tif -MRVBF mrvbf.sdat -MRRTF mrrtf.sdat")
     for name in ("mrvbf", "mrrtf"):
-        assert np.quantile(np.abs(ours[name] - saga[name]), 0.95) < 0.01
+        assert np.quantile(np.abs(ours[name] - saga[name]), 0.995) < 0.01
+
+
+def test_flatness_of_a_real_plain_whose_coarsest_steps_count(data, tmp_path):
+    with rasterio.open(data / "data/edgeroi/90m/elevation.tif") as file:
+        z = file.read(1, masked=True).astype(np.float32).filled(np.nan)[::2, ::2]
+    saga = Saga(tmp_path, z, 180.0)
+    saga.run("ta_morphometry 8 -DEM dem.tif -MRVBF mrvbf.sdat -MRRTF mrrtf.sdat")
+    for name, layer in dems.derive(tmp_path, z, saga.grid, attributes=("mrvbf", "mrrtf")).items():
+        assert_allclose(layer, saga[name], atol=0.01)
 
 
 def test_slope_height_and_valley_depth(saga, ours):
