@@ -16,6 +16,11 @@ from cloudmap.job.cluster import ClusterSection
 USER, PASSWORD = "CLOUDMAP_GATEWAY_USER", "CLOUDMAP_GATEWAY_PASSWORD"
 
 
+class _Gateway(dask_gateway.Gateway):
+    def __del__(self) -> None:
+        """The base class closes a second time here, which prints a traceback."""
+
+
 def connect(settings: ClusterSection, lifetime: Lifetime) -> distributed.Client:
     if not (settings.address or dask.config.get("gateway.address", None)):
         raise InputError('No Gateway is configured. Set cluster.address, as "https://host".')
@@ -47,10 +52,8 @@ def connect(settings: ClusterSection, lifetime: Lifetime) -> distributed.Client:
 def _start(settings: ClusterSection, lifetime: Lifetime) -> distributed.Client:
     # Not new_cluster: it tells the name only after a wait without a deadline, and we need it to stop.
     gateway = lifetime.hold(
-        lambda: dask_gateway.Gateway(
-            settings.address, settings.proxy_address, auth=_auth(settings)
-        ),
-        dask_gateway.Gateway.close,
+        lambda: _Gateway(settings.address, settings.proxy_address, auth=_auth(settings)),
+        _Gateway.close,
     )
     options = gateway.cluster_options()
     for key, value in settings.options.items():
@@ -76,7 +79,7 @@ def _auth(settings: ClusterSection) -> object:
     return settings.auth
 
 
-def _running(gateway: dask_gateway.Gateway, name: str, lifetime: Lifetime) -> ClusterReport:
+def _running(gateway: _Gateway, name: str, lifetime: Lifetime) -> ClusterReport:
     while (report := gateway.get_cluster(name)).status == ClusterStatus.PENDING:
         lifetime.pause(0.5)
     if report.status != ClusterStatus.RUNNING:

@@ -5,6 +5,7 @@ This needs only to create, get and delete a DaskCluster, and to create its autos
 """
 
 import contextlib
+import os
 import socket
 
 import distributed
@@ -32,6 +33,11 @@ _REMEDIES = {
 
 
 def connect(settings: ClusterSection, lifetime: Lifetime) -> distributed.Client:
+    if not settings.address and "KUBERNETES_SERVICE_HOST" not in os.environ:
+        raise InputError(
+            "This run is outside Kubernetes, and could not reach the scheduler's service. Install the "
+            'Helm chart, use kind = "gateway", or give a route to the service in cluster.address.'
+        )
     try:
         cluster = _create(settings, lifetime)
         _await_operator(cluster, settings.timeout * OPERATOR_SHARE, lifetime)
@@ -45,7 +51,7 @@ def connect(settings: ClusterSection, lifetime: Lifetime) -> distributed.Client:
         raise CloudmapError(f"Kubernetes cannot be reached ({error}). {_REMEDIES[401]}") from None
     except kr8s.NotFoundError:
         raise CloudmapError("The DaskCluster was deleted while it started. Run again.") from None
-    address = settings.address or manifest.scheduler_address(cluster.raw)
+    address = manifest.scheduler_address(cluster.raw, settings.address)
     while not _listens(address):
         lifetime.pause(POLL_SECONDS)
     return join(address, lifetime)
@@ -53,7 +59,7 @@ def connect(settings: ClusterSection, lifetime: Lifetime) -> distributed.Client:
 
 def _create(settings: ClusterSection, lifetime: Lifetime) -> APIObject:
     try:
-        api = kr8s.api()
+        api = kr8s.api(kubeconfig=os.environ.get("KUBECONFIG"))  # which kr8s would read only once
     except ValueError as error:
         raise InputError(f"Kubernetes is not configured ({error}). {_REMEDIES[401]}") from None
     cluster = DaskCluster(manifest.dask_cluster(settings), api=api)

@@ -79,8 +79,15 @@ class Lifetime:
         self.fail("The run has ended.")
         if self._lock.acquire(timeout=CLOSING_SECONDS):
             self._lock.release()
-        while self._releases:
-            release, name = self._releases.pop()
+            self._release_all()
+        else:
+            self.note("The request for a cluster is unanswered. Check that none is left running.")
+            in_background(self._release_all)
+
+    def _release_all(self) -> None:
+        with self._lock:
+            releases, self._releases = self._releases, []
+        for release, name in reversed(releases):
             try:
                 in_background(release).result(CLOSING_SECONDS if name else CLOSING_SECONDS / 3)
             except Exception as error:

@@ -61,10 +61,12 @@ def autoscaler(settings: ClusterSection, created: Manifest) -> Manifest:
     }
 
 
-def scheduler_address(created: Manifest) -> str:
+def scheduler_address(created: Manifest, pattern: str | None = None) -> str:
+    """The service's address inside Kubernetes, or a pattern with {name} and {namespace} filled in."""
     own, ports = created["metadata"], created["spec"]["scheduler"]["service"].get("ports", [])
     port = next((port["port"] for port in ports if port.get("name") == "tcp-comm"), 8786)
-    return f"tcp://{own['name']}-scheduler.{own['namespace']}.svc:{port}"
+    pattern = pattern or f"tcp://{{name}}-scheduler.{{namespace}}.svc:{port}"
+    return pattern.replace("{name}", own["name"]).replace("{namespace}", own["namespace"])
 
 
 def _read(href: str) -> Manifest:

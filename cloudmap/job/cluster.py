@@ -20,7 +20,7 @@ _KINDS_OF_KEY = {
     "namespace": ("kubernetes",),
 }
 _SECRET_NAME = re.compile(
-    r"(secret|passw(or)?d|token|credentials?|connection.?string"
+    r"((?<!pull)(?<!pull.)secret|passw(or)?d|token|credentials?|connection.?string"
     r"|(access|account|api|private|secret|subscription).?key(.?id)?)$",
     re.IGNORECASE,
 )
@@ -39,7 +39,7 @@ def credentials(value: Any, path: str = "") -> Iterator[str]:
     """
     if isinstance(value, dict):
         # Kubernetes writes a variable as {name: ..., value: ...}.
-        named = {value["name"]: value["value"]} if {"name", "value"} <= value.keys() else value
+        named = {str(value["name"]): value["value"]} if {"name", "value"} <= value.keys() else value
         for key, item in named.items():
             yield from credentials(item, f"{path}.{key}".lstrip("."))
     elif isinstance(value, list):
