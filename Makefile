@@ -2,12 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 CONDA := $(shell command -v micromamba || command -v conda)
 
-.PHONY: demo test lint install lock
+.PHONY: demo test lint install lock tools image
 
 demo: install
 	$(BIN)/cloudmap demo out/demo
 
-test: install $(if $(CONDA),.tools/minio/bin/minio)
+test: install $(if $(CONDA),.tools/minio/bin/minio $(if $(CI),tools))
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
@@ -25,8 +25,27 @@ install: .venv/installed
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
 	touch $@
 
+# 2.3 GB for the tests of deploy/ and infra/, which skip without it. CI always fetches it.
+tools: .tools/kubernetes/bin/helm .tools/tofu/bin/tofu
+
+FETCH = $(or $(CONDA),$(error $@ needs micromamba or conda)) create --yes --quiet --prefix $(abspath $(@D)/..) --override-channels --channel conda-forge
+
 .tools/minio/bin/minio:
-	$(CONDA) create --yes --quiet --prefix $(CURDIR)/.tools/minio --override-channels --channel conda-forge minio-server
+	$(FETCH) minio-server
+
+.tools/kubernetes/bin/helm:
+	$(FETCH) kubernetes-helm kubernetes-server kubernetes-client etcd
+
+.tools/tofu/bin/tofu:
+	$(FETCH) opentofu tflint terraform-provider-aws terraform-provider-helm terraform-provider-kubernetes
+
+# Builds the image with buildah, and runs the demo in it. BUILD passes options to the build.
+IMAGE ?= localhost/cloudmap
+BUILDAH ?= buildah
+image:
+	$(BUILDAH) bud $(BUILD) --file deploy/Dockerfile --tag $(IMAGE) .
+	container=$$($(BUILDAH) from --pull-never $(IMAGE)) && trap "$(BUILDAH) rm $$container" EXIT \
+		&& $(BUILDAH) run $$container -- sh -c 'id && cloudmap demo /tmp/demo'
 
 # Needs uv. Its compiled output, unlike uv.lock, names no registry.
 lock:

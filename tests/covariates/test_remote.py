@@ -1,0 +1,47 @@
+import os
+import time
+
+import pytest
+
+from cloudmap.covariates import remote
+from cloudmap.covariates.remote import Workers
+
+
+def test_results_keep_their_order_beyond_the_tasks_in_flight(client, monkeypatch):
+    monkeypatch.setattr(remote, "IN_FLIGHT", 3)
+    heard = []
+    assert Workers(client, heard.append).map("square", lambda n: n * n, range(10)) == [
+        n * n for n in range(10)
+    ]
+    assert heard == ["square"] * 10
+
+
+def test_a_failed_task_cancels_the_rest(client, tmp_path):
+    def task(n):
+        (tmp_path / str(n)).touch()
+        time.sleep(0.1 / n)
+
+    with pytest.raises(ZeroDivisionError):
+        Workers(client).map("fail", task, [0, *[1] * 500, 2])
+    assert not (tmp_path / "2").exists()
+
+
+def test_a_large_function_is_sent_once_and_outlives_its_workers(client, tmp_path, monkeypatch):
+    assets, sent, submit = os.urandom(300_000), [], client.submit
+    client.wait_for_workers(2, timeout=120)
+    first = set(client.run(os.getpid).values())
+
+    def counting(function, *arguments, **options):
+        sent.extend(len(own) for own in arguments if isinstance(own, bytes))
+        return submit(function, *arguments, **options)
+
+    def task(n):
+        if n >= 2 and os.getpid() in first:
+            (tmp_path / str(os.getpid())).touch()
+            os.kill(os.getpid(), 9)
+        return assets[n]
+
+    monkeypatch.setattr(client, "submit", counting)
+    assert Workers(client).map("large", task, range(40)) == list(assets[:40])
+    assert len(assets) < sum(sent) < 2 * len(assets)
+    assert {int(path.name) for path in tmp_path.iterdir()} == first
