@@ -6,8 +6,9 @@ from itertools import product
 import numpy as np
 
 from cloudmap.errors import InputError
-from cloudmap.models.forest.growing import Forest, grow, slanted_columns
-from cloudmap.models.forest.predictor import ForestPredictor, split_values
+from cloudmap.models.forest.growing import Forest, grow
+from cloudmap.models.forest.offer import Offer
+from cloudmap.models.forest.predictor import ForestPredictor
 from cloudmap.models.forest.settings import ForestSettings
 from cloudmap.models.training import Training
 
@@ -55,7 +56,7 @@ def _weights(training: Training, trial: ForestSettings) -> np.ndarray:
 
 def _tune(training: Training, trial: ForestSettings, weights: np.ndarray) -> ForestSettings:
     """Every candidate gets the same bags, so that chance does less of the choosing."""
-    width = len(split_values(training.X[:0], slanted_columns(training, trial)))
+    width = Offer.of(training, trial).width
     tries = sorted({max(1, int(share * width)) for share in MTRY_SHARES})
     grid = (replace(trial, mtry=m, node_size=size) for m, size in product(tries, NODE_SIZES))
     return min(

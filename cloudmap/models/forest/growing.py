@@ -6,6 +6,7 @@ import numpy as np
 
 from cloudmap.errors import InputError
 from cloudmap.models.forest.classes import Classes
+from cloudmap.models.forest.offer import Offer
 from cloudmap.models.forest.predictor import ANGLES, ForestPredictor, split_values
 from cloudmap.models.forest.settings import DEFAULT_DIVISOR, ForestSettings
 from cloudmap.models.forest.splitting import RANKS, grow_tree
@@ -88,13 +89,13 @@ def grow(training: Training, settings: ForestSettings, weights: np.ndarray) -> F
     y, (n, width) = np.array(training.y, float), training.X.shape
     classes = _classes(training)
     slots = classes.slots(training.X)
-    spatial = slanted_columns(training, settings)
-    ranks, edges = _rank_columns(split_values(training.X, spatial), classes)
+    offer = Offer.of(training, settings)
+    ranks, edges = _rank_columns(split_values(training.X, offer.spatial), classes)
     labels = np.arange(n) if training.groups is None else training.groups
     group = np.unique(labels, return_inverse=True)[1]
     groups, mtry = (
         group.max() + 1,
-        settings.mtry or max(1, len(ranks) // DEFAULT_DIVISOR[settings.splits]),
+        settings.mtry or max(1, offer.width // DEFAULT_DIVISOR[settings.splits]),
     )
     rules = mtry, settings.node_size, settings.splits == "random"
     rng = np.random.default_rng(settings.seed)
@@ -106,15 +107,9 @@ def grow(training: Training, settings: ForestSettings, weights: np.ndarray) -> F
         if len(slots):
             class_ranks[tree] = classes.ranks(slots, y, weights * copies)
             ranks[classes.columns] = class_ranks[tree, slots]
-        trees.append(grow_tree(ranks, edges, y, weights, copies, *rules, seed))
-    predictor = ForestPredictor(Trees.join(trees), classes, class_ranks, spatial, width)
+        trees.append(grow_tree(ranks, edges, y, weights, copies, offer.draw(rng), *rules, seed))
+    predictor = ForestPredictor(Trees.join(trees), classes, class_ranks, offer.spatial, width)
     return Forest(predictor, training, settings, unseen)
-
-
-def slanted_columns(training: Training, settings: ForestSettings) -> np.ndarray:
-    """The x and y columns that get slanted axes: both or neither."""
-    spatial = training.indices("spatial")
-    return spatial if settings.oblique and len(spatial) == 2 else spatial[:0]
 
 
 def _classes(training: Training) -> Classes:

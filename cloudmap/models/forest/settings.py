@@ -19,7 +19,7 @@ class ForestSettings:
             splits, and half for random ones, since each has only one cut to offer.
         node_size: a node of this many samples or fewer is a leaf (ranger's ``min.node.size``).
         splits: try the best cut of each covariate, or one random cut (Geurts et al. 2006), which
-            gives smoother maps.
+            gives smoother maps. Then, too, each tree sees only √n layers of any one source.
         oblique: also split the spatial columns, if there are two, along ten slanted axes (Møller
             et al. 2020), so that the map has no boxes.
         tune: choose ``mtry`` and ``node_size`` from a grid, by out-of-bag error.

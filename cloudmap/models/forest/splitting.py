@@ -109,6 +109,7 @@ def grow_tree(
     y: np.ndarray,
     weights: np.ndarray,
     copies: np.ndarray,
+    columns: np.ndarray,
     mtry: int,
     node_size: int,
     random_cuts: bool,
@@ -117,7 +118,8 @@ def grow_tree(
     """One tree, as (feature, threshold, child) for each node and (mean, draw) for each leaf.
 
     ``ranks`` is (d, n), and ``edges`` (d, ranks, 2) the least and greatest value of each rank.
-    ``copies`` (n,) counts each row in the bag. ``Trees`` describes the result.
+    ``copies`` (n,) counts each row in the bag. Splits use ``columns``, which get shuffled.
+    ``Trees`` describes the result.
     """
     state = np.empty(1, np.uint64)
     state[0] = seed
@@ -129,7 +131,6 @@ def grow_tree(
     threshold, spans = np.zeros(2 * count, np.float32), np.empty((2 * count, 2), np.int64)
     means, draws, moments = np.empty(count), np.empty(count), np.empty((count, 2))
     sums, bits = np.zeros((edges.shape[1], 2)), np.zeros(64, np.uint64)
-    columns = np.arange(len(ranks))
     spans[0, 0], spans[0, 1] = 0, count
     node, nodes, leaves = 0, 1, 0
     while node < nodes:

@@ -116,6 +116,19 @@ def test_slanted_axes_draw_a_diagonal_boundary():
     assert slanted.importance() == pytest.approx(slanted.importance()[::-1], rel=0.3)
 
 
+def test_many_layers_of_one_source_do_not_crowd_out_another():
+    rng = np.random.default_rng(0)
+    X = rng.random((100, 101))
+    loose = table(X, X[:, 0] + rng.normal(0, 0.2, 100))
+    layers = (replace(column, source="dem") for column in loose.columns[1:])
+    kin = replace(loose, columns=(loose.columns[0], *layers))
+    crowded, balanced = (grow_forest(t, replace(QUICK, mtry=5)) for t in (loose, kin))
+    assert balanced.out_of_bag_error() < 0.7 * crowded.out_of_bag_error()
+    assert np.count_nonzero(balanced.importance()) == 101
+    breimans = (fit_forest(t, replace(BREIMAN, trees=5)).predict_mean(X) for t in (loose, kin))
+    assert np.array_equal(*breimans)
+
+
 def test_known_errors_discount_noisy_rows():
     data, test = friedman(400), friedman(500, seed=1)
     error = np.where(np.arange(400) % 2, 20.0, 0)
