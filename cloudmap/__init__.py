@@ -21,6 +21,7 @@ _PUBLIC = {
     "scales": "cloudmap.pipeline.scales.analysis:scales",
     "design": "cloudmap.pipeline.design.sites:design",
     "GaussianProcess": "cloudmap.models.estimators:GaussianProcess",
+    "QuantileForest": "cloudmap.models.forest.estimator:QuantileForest",
     "terrain_attributes": "cloudmap.covariates.terrain.functions:terrain_attributes",
     "terrain_attribute": "cloudmap.covariates.terrain.functions:terrain_attribute",
     "gaussian_pyramid": "cloudmap.covariates.terrain.functions:gaussian_pyramid",

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from cloudmap.job.section import Location, Section
 from cloudmap.models.forest.settings import ForestSettings
 from cloudmap.models.learner import Kind, Learner
-from cloudmap.models.process.settings import KernelForm, ProcessSettings
+from cloudmap.models.process.settings import MOST_INDUCING, KernelForm, ProcessSettings
 from cloudmap.models.transforms import TransformName
 
 
@@ -26,7 +26,7 @@ class ModelSection(Section):
         description="The Matérn smoothness; 0.5, 1.5 and 2.5 are fastest. Default: chosen.",
     )
     inducing: int | None = Field(
-        None, ge=1, le=20_000, description="Inducing points. Default: the model chooses."
+        None, ge=1, le=MOST_INDUCING, description="Inducing points. Default: the model chooses."
     )
     latent: bool = Field(False, description="Also map the process's sd without measurement noise.")
     trees: int = Field(ForestSettings.trees, ge=1, le=10_000, description="Of the forest.")

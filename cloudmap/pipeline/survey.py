@@ -18,7 +18,7 @@ from cloudmap.soil.pedotransfer import Pedotransfer
 from cloudmap.soil.propagation import carried_error
 
 LEAST_SITES = 10
-MOST_SAMPLES = 200_000
+MOST_SAMPLES = 100_000
 """Of one property at one depth."""
 
 ByDepth = dict[Depth | None, Observations]

@@ -1,0 +1,37 @@
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import cloudmap
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_every_public_name_loads_whatever_was_imported_before():
+    import cloudmap.covariates.lazy
+    import cloudmap.scales.variogram
+
+    assert {"Job", "run", "open", "covariates", "GaussianProcess", "QuantileForest"} <= set(
+        dir(cloudmap)
+    )
+    assert all(callable(getattr(cloudmap, name)) for name in cloudmap.__all__)
+
+
+def test_the_wheel_holds_every_file_of_the_package(tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path],
+        cwd=ROOT,
+        check=True,
+    )
+    packed = zipfile.ZipFile(
+        tmp_path / f"cloudmap_dsm-{cloudmap.__version__}-py3-none-any.whl"
+    ).namelist()
+    own = [
+        path
+        for path in (ROOT / "cloudmap").rglob("*")
+        if path.is_file() and "__pycache__" not in path.parts
+    ]
+    assert {name for name in packed if name.startswith("cloudmap/")} == {
+        path.relative_to(ROOT).as_posix() for path in own
+    }
