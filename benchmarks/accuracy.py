@@ -44,7 +44,8 @@ d <- read.table("stdin"); levels <- as.numeric(commandArgs(TRUE))
 fold <- d[[1]]; y <- d[[2]]; x <- d[-(1:2)]; out <- matrix(0, nrow(d), 1 + length(levels))
 for (k in unique(fold)) {
   f <- ranger::ranger(x = x[fold != k, ], y = y[fold != k], num.trees = 300, seed = 1,
-                      mtry = max(1, ncol(x) %/% 3), quantreg = TRUE, num.threads = 1)
+                      mtry = max(1, ncol(x) %/% 3), quantreg = TRUE, num.threads = 1,
+                      verbose = FALSE)
   new <- x[fold == k, ]
   out[fold == k, ] <- cbind(predict(f, new, num.threads = 1)$predictions,
     predict(f, new, type = "quantiles", quantiles = levels, num.threads = 1)$predictions)
@@ -114,7 +115,8 @@ def cross_validate(model, table, folds):
     learner = Learner("gp" if model == "exact" else model, process, ForestSettings())
     parts = []
     for fold in np.unique(folds):
-        predictor, test = learner.fit(table.take(folds != fold)), table.take(folds == fold)
+        predictor = learner.fit(table.take(folds != fold), range(len(table.columns)))
+        test = table.take(folds == fold)
         parts.append(HeldOut.of(predictor.predict(test.X[:, list(predictor.columns)]), test.y))
     return HeldOut.concatenate(parts)
 

@@ -1,38 +1,34 @@
-"""Making the intervals hold, from the errors that the process makes on samples it has not seen.
+"""Learning the size of the errors from those made on samples that the process has not seen.
 
-A stationary process expects one error size everywhere and a normal shape. Soil obliges with neither:
-errors are larger in some landscapes than in others, and their tails are long.
+A stationary process expects one size everywhere, but errors are larger in some landscapes than in
+others, and often at one end of the property's range.
 """
 
 from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.special import ndtr
 
-from cloudmap.models.process.distribution import SCORES
+from cloudmap.models.process.distribution import hats
 from cloudmap.models.process.inducing import Basis
 
 #: Predicted values, in sds of the samples, between which the error size is interpolated.
 LEVELS = np.linspace(-2, 2, 9)
 _STRETCH = (0.35, 3.0)
-_NORMAL_EXCESS = 0.4174  # E[u − 1.65 | u > 1.65]
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """Corrections to the textbook distribution. The defaults change nothing.
+    """Corrections to the textbook sd. The defaults change nothing.
 
     Attributes:
         power: a small variance basis explains too little, so the share of the prior variance that
             it leaves is raised to this power. Far from the data, that share is still 1.
         by_level: the error's size at each of ``LEVELS``, relative to the usual, less one.
-        shape: the standardised error at each of ``SCORES``.
     """
 
     power: float = 1.0
     by_level: np.ndarray = field(default_factory=lambda: np.zeros(len(LEVELS)))
-    shape: np.ndarray = field(default_factory=SCORES.copy)
 
     def stretch(self, centre: np.ndarray, by_place: np.ndarray) -> np.ndarray:
         """(n,) factors on the sd, from the prediction and from the local size of errors."""
@@ -53,12 +49,12 @@ def calibrate(errors: Errors, basis: Basis) -> tuple[Calibration, np.ndarray, np
 
     A sample's stretch is found without its own group, so that the shape is not flattered.
     """
-    hats = np.column_stack([np.interp(errors.centre, LEVELS, row) for row in _smooth_curves().T])
-    bends, by_level = _smooth_sizes(hats, errors.standard, errors.groups)
+    design = hats(errors.centre, LEVELS).T @ _smooth_curves()
+    bends, by_level = _smooth_sizes(design, errors.standard, errors.groups)
     stretch = _factor(by_level)
     loadings, by_place = _smooth_sizes(basis.loadings, errors.standard / stretch, errors.groups)
     stretch *= _factor(by_place)
-    calibration = Calibration(1.0, _smooth_curves() @ bends, _shape(errors.standard / stretch))
+    calibration = Calibration(1.0, _smooth_curves() @ bends)
     return calibration, solve_triangular(basis.root, loadings, lower=True, trans="T"), stretch
 
 
@@ -109,17 +105,3 @@ def _smooth_sizes(
     leverage = turned**2 @ gain
     held_out = (turned @ (gain * reach) - leverage * sizes) / (1 - leverage)
     return axes @ (gain * reach), held_out[group]
-
-
-def _shape(errors: np.ndarray) -> np.ndarray:
-    """The errors' quantiles at ``SCORES``, drawn towards a normal's as far as they are few.
-
-    Each tail is as long as its errors are on average, so a few wild ones count in the mean.
-    """
-    n, inner = len(errors), np.quantile(errors, ndtr(SCORES[1:-1]), method="weibull")
-    reach = (SCORES[-1] - SCORES[-2]) / (_NORMAL_EXCESS * n * ndtr(SCORES[1]))
-    low = inner[0] - reach * np.maximum(inner[0] - errors, 0).sum()
-    high = inner[-1] + reach * np.maximum(errors - inner[-1], 0).sum()
-    normal = SCORES * np.sqrt((errors @ errors + 2) / (n + 2))
-    trust = n / (n + 100)
-    return trust * np.array([low, *inner, high]) + (1 - trust) * normal

@@ -6,11 +6,12 @@ import numpy as np
 
 from cloudmap.errors import InputError
 from cloudmap.models.process.calibration import Calibration, Errors, calibrate, optimism
-from cloudmap.models.process.conditioning import condition
-from cloudmap.models.process.distribution import WarpedNormal
+from cloudmap.models.process.conditioning import Conditioned, condition
+from cloudmap.models.process.distribution import Shape, WarpedNormal
 from cloudmap.models.process.likelihood import Observations
 from cloudmap.models.process.predictor import ProcessPredictor
 from cloudmap.models.process.settings import Hyperparameters, ProcessSettings
+from cloudmap.models.process.shapes import fit_heaps, fit_shape
 from cloudmap.models.process.tuning import Tuned, tune
 from cloudmap.models.training import Training
 
@@ -48,31 +49,57 @@ def train_process(training: Training, settings: ProcessSettings) -> ProcessFit:
     tuned = tune(training, settings)
     seen = tuned.observe(training)
     conditioned = condition(tuned.kernel, tuned.noise, seen, settings)
-    posterior, (first, *rest) = conditioned.posterior, conditioned.expansions
-
-    residuals = posterior.residuals * optimism(tuned.freedom, len(np.unique(seen.groups)))
-    centre, width = seen.values - residuals, np.sqrt(posterior.variances)
-    calibration, stretch = Calibration(), np.ones(len(width))
-    if settings.calibrate:
-        errors = Errors(seen.values - posterior.residuals, residuals / width, seen.groups)
-        calibration, on_basis, stretch = calibrate(errors, conditioned.basis)
-        by_place = np.bincount(conditioned.slots, on_basis, len(first.points))
-        first = replace(first, weights=np.vstack([first.weights, by_place]))
-
+    posterior = conditioned.posterior
+    latent = np.sqrt(np.maximum(posterior.variances - tuned.noise - seen.known, 0))
+    held_out = WarpedNormal(
+        seen.values - posterior.residuals,
+        np.sqrt(posterior.variances),
+        latent,
+        Shape(),
+        tuned.transform,
+    )
     predictor = ProcessPredictor(
         tuned.features,
         tuned.transform,
-        (first, *rest),
+        conditioned.expansions,
         tuned.noise + float(seen.known.mean()),
-        replace(calibration, power=conditioned.power),
+        Calibration(conditioned.power),
+        Shape(),
         _relevance(tuned, seen),
     )
-    latent = np.sqrt(np.maximum(posterior.variances - tuned.noise - seen.known, 0))
-    return ProcessFit(
-        _fastest_safe(predictor, training.X),
-        WarpedNormal(centre, width * stretch, latent * stretch, calibration.shape, tuned.transform),
-        tuned.hyperparameters(),
+    errors = posterior.residuals * optimism(tuned.freedom, len(np.unique(seen.groups)))
+    if settings.calibrate:
+        standard = Errors(held_out.centre, errors / held_out.width, seen.groups)
+        predictor, held_out = _calibrated(predictor, held_out, standard, conditioned, training.y)
+    held_out = replace(held_out, centre=seen.values - errors)
+    return ProcessFit(_fastest_safe(predictor, training.X), held_out, tuned.hyperparameters())
+
+
+def _calibrated(
+    predictor: ProcessPredictor,
+    held_out: WarpedNormal,
+    errors: Errors,
+    conditioned: Conditioned,
+    y: np.ndarray,
+) -> tuple[ProcessPredictor, WarpedNormal]:
+    """Correct both for the size of the errors, then their form, then heaped values."""
+    calibration, on_basis, stretch = calibrate(errors, conditioned.basis)
+    _, group, sizes = np.unique(errors.groups, return_inverse=True, return_counts=True)
+    shape = fit_shape(errors.centre, errors.standard / stretch, 1 / sizes[group])
+    held_out = replace(
+        held_out, width=held_out.width * stretch, latent=held_out.latent * stretch, shape=shape
     )
+    shape = replace(shape, heaps=fit_heaps(held_out, y, 1 / sizes[group]))
+
+    first, *rest = predictor.expansions
+    by_place = np.bincount(conditioned.slots, on_basis, len(first.points))
+    predictor = replace(
+        predictor,
+        expansions=(replace(first, weights=np.vstack([first.weights, by_place])), *rest),
+        calibration=replace(calibration, power=conditioned.power),
+        shape=shape,
+    )
+    return predictor, replace(held_out, shape=shape)
 
 
 def _check(training: Training) -> None:

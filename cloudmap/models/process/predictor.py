@@ -8,7 +8,7 @@ import numpy as np
 
 from cloudmap.errors import InputError
 from cloudmap.models.process.calibration import Calibration
-from cloudmap.models.process.distribution import WarpedNormal
+from cloudmap.models.process.distribution import Shape, WarpedNormal
 from cloudmap.models.process.expansion import Expansion, Precision
 from cloudmap.models.process.features import Features
 from cloudmap.models.process.kernel import Kernel, Term
@@ -34,6 +34,7 @@ class ProcessPredictor:
     expansions: tuple[Expansion, ...]
     noise: float
     calibration: Calibration
+    shape: Shape
     relevance: np.ndarray
 
     @property
@@ -55,7 +56,7 @@ class ProcessPredictor:
         latent = prior * np.maximum(1 - explained / prior, 0) ** calibration.power
         stretch = calibration.stretch(*sums)
         width, latent = stretch * np.sqrt(latent + self.noise), stretch * np.sqrt(latent)
-        return WarpedNormal(sums[0], width, latent, calibration.shape, self.transform)
+        return WarpedNormal(sums[0], width, latent, self.shape, self.transform)
 
     def with_precision(self, precision: Precision) -> Self:
         """The same model, predicting in another precision."""
@@ -76,6 +77,7 @@ class ProcessPredictor:
             "expansions": len(self.expansions),
             **vars(self.features),
             **vars(self.calibration),
+            **vars(self.shape),
         }
         for i, each in enumerate(self.expansions):
             arrays |= {
@@ -100,7 +102,8 @@ class ProcessPredictor:
             Transform(str(arrays["transform"]), *arrays["transform_numbers"].tolist()),
             tuple(_expansion(arrays, i) for i in range(int(arrays["expansions"]))),
             float(arrays["noise"]),
-            Calibration(float(arrays["power"]), arrays["by_level"], arrays["shape"]),
+            Calibration(float(arrays["power"]), arrays["by_level"]),
+            Shape(*(arrays[field.name] for field in fields(Shape))),
             arrays["relevance"],
         )
 

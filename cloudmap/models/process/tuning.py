@@ -6,7 +6,7 @@ import numpy as np
 
 from cloudmap.errors import InputError
 from cloudmap.models.process.blocks import scattered_blocks
-from cloudmap.models.process.distribution import SCORES, WarpedNormal
+from cloudmap.models.process.distribution import Shape, WarpedNormal
 from cloudmap.models.process.features import Features, fit_features
 from cloudmap.models.process.kernel import Kernel, Term
 from cloudmap.models.process.likelihood import Observations
@@ -145,7 +145,7 @@ def _choose_transform(training: Training, blocks: list[np.ndarray]) -> Transform
             z = transform.forward(y)
             held = exact_posterior(white, replace(block, values=z))
             width = np.sqrt(held.variances * np.mean(held.residuals**2 / held.variances))
-            guess = WarpedNormal(z - held.residuals, width, width, SCORES, transform)
+            guess = WarpedNormal(z - held.residuals, width, width, Shape(), transform)
             miss = y - guess.quantile(levels)
             pinball = miss * (levels[:, None] - (miss < 0))
             losses[i] += np.sum((y - guess.mean()) ** 2), np.sum(pinball)
