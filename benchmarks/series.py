@@ -1,6 +1,6 @@
 """Harmonics against xarray's least squares, and components against IncrementalPCA, file to file.
 
-    python -m benchmarks.series [--size 1024] [--dates 46] [--tile 512]
+    python -m benchmarks.series [--size 1024] [--dates 46] [--tile 512] [--only TEXT]
 
 Every tool reads the same GeoTIFFs and writes Zarr, on both cores. cloudmap's time includes storing
 every date on the grid first. The peers read through rioxarray. IncrementalPCA takes no gaps, so it
@@ -75,10 +75,10 @@ def with_xarray(items, tiling, gaps, out):
 def with_incremental_pca(items, tiling, out):
     stack, pca = opened(items, tiling).persist(), IncrementalPCA(COMPONENTS)
     for block in stack.blocks.ravel():
-        # Batches of this size were the fastest; the default, five times the dates, is far slower.
+        # The fastest batch of those from the default, five times the dates, to a whole tile.
         cells = block.compute().reshape(len(stack), -1).T
-        for start in range(0, len(cells), 4096):
-            pca.partial_fit(cells[start : start + 4096])
+        for start in range(0, len(cells), 65_536):
+            pca.partial_fit(cells[start : start + 65_536])
 
     def score(block):
         scores = pca.transform(block.reshape(len(block), -1).T).T
@@ -94,6 +94,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     for name, default in (("size", 1024), ("dates", 46), ("tile", 512)):
         parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--only", default="", help="run only the cases whose name holds this")
     options = parser.parse_args()
     grid = Grid("EPSG:32632", 600_000, 5_600_000, 10, 10, options.size, options.size)
     tiling, fit = Tiling(grid, options.tile), {"harmonics": ORDER}
@@ -123,6 +124,8 @@ def main():
         }
         print_heading()
         for case, (items, keys, peer, entrant) in cases.items():
+            if options.only not in case:
+                continue
             entrants = {"cloudmap": partial(with_cloudmap, items, tiling, keys), peer: entrant}
             print_rows(case, race(entrants, Path(folder, "out")))
 
