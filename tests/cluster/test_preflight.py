@@ -10,9 +10,16 @@ import pytest
 from cloudmap.cluster.lifetime import in_background
 from cloudmap.cluster.software import installed
 from cloudmap.errors import InputError
+from cloudmap.store.folder import Folder
 from tests.cluster import identities, processes
 from tests.cluster.processes import eventually
 from tests.cluster.sessions import session
+
+# Without the site module, Python finds the libraries but not an editable install.
+WITHOUT_CLOUDMAP = {
+    "dask": [sys.executable, "-S", "-m", "dask"],
+    "env": {"PYTHONPATH": sysconfig.get_path("purelib")},
+}
 
 
 def refusal(client, output, tmp_path, **worker):
@@ -29,15 +36,17 @@ def refusal(client, output, tmp_path, **worker):
 
 
 def test_a_worker_without_cloudmap(empty, tmp_path):
-    # Without the site module, Python finds the libraries but not an editable install.
-    message = refusal(
-        empty,
-        tmp_path,
-        tmp_path,
-        dask=[sys.executable, "-S", "-m", "dask"],
-        env={"PYTHONPATH": sysconfig.get_path("purelib")},
-    )
+    message = refusal(empty, tmp_path, tmp_path, **WITHOUT_CLOUDMAP)
     assert "not installed on a worker (No module named 'cloudmap')" in message
+
+
+def test_a_scheduler_needs_no_cloudmap(tmp_path):
+    with (
+        processes.scheduler(tmp_path / "scheduler.log", **WITHOUT_CLOUDMAP) as (address, _),
+        processes.worker(address, tmp_path / "worker.log"),
+        session(tmp_path, kind="address", address=address) as remote,
+    ):
+        assert remote.map("any", Folder.at, ["s3://a"]) == [Folder("s3://a")]
 
 
 def test_a_worker_with_another_library_version(empty, tmp_path):

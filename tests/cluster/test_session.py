@@ -91,6 +91,18 @@ def test_a_long_task_is_awaited_but_not_once_all_workers_are_gone(empty, tmp_pat
                 borrowed.map("fatal", os._exit, [1])
 
 
+def test_workers_that_are_all_paused(empty, tmp_path):
+    no_room = {"DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE": "0.000001"}
+    with processes.worker(empty.scheduler.address, tmp_path / "log", no_room):
+        eventually(lambda: empty.cluster.scheduler.workers and not empty.cluster.scheduler.running)
+        eventually(lambda: "Pausing" in (tmp_path / "log").read_text())
+        with (
+            session(tmp_path, empty, timeout=3) as borrowed,
+            pytest.raises(CloudmapError, match="paused for want of memory"),
+        ):
+            borrowed.map("any", abs, [1])
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
 def test_a_scheduler_that_freezes_and_one_that_is_killed(tmp_path):
     with processes.scheduler(tmp_path / "log") as (address, process):
