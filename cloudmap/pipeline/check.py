@@ -5,12 +5,11 @@ import os
 from collections import Counter
 from dataclasses import dataclass
 
-import numpy as np
-
 from cloudmap.cluster.session import check_cluster
 from cloudmap.job.job import Job
 from cloudmap.pipeline.cells import INPUT_BYTES
 from cloudmap.pipeline.designs import own_folds
+from cloudmap.pipeline.inputs import find_all
 from cloudmap.pipeline.output import check_output
 from cloudmap.pipeline.plan import Plan, make_plan
 from cloudmap.pipeline.predict import OUTPUT_BYTES
@@ -19,6 +18,7 @@ from cloudmap.pipeline.reuse import check_compatible
 from cloudmap.projection import crs_label
 from cloudmap.report import notebook, summaries
 from cloudmap.samples.observations import Observations, Survey
+from cloudmap.series.harmonics import Harmonics
 from cloudmap.sources import gdal
 from cloudmap.store.folder import Folder
 
@@ -165,4 +165,5 @@ def _memory(plan: Plan, cells: int, maps: int) -> int:
     )
     n = max((len(own.kept()) for own in plan.survey.observations), default=0) if plan.survey else 0
     fitting = 8 * (6 * _basis(plan, n) ** 2 + 6 * n * len(plan.stack.columns))
-    return int(WORKER_BYTES + gdal.CACHE_BYTES + np.max([predicting, fitting, 120 * cells]))
+    deriving = cells * max([120, *(own.bytes_per_cell for own in find_all(Harmonics, plan.stack))])
+    return WORKER_BYTES + gdal.CACHE_BYTES + max(predicting, fitting, deriving)

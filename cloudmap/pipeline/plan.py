@@ -79,9 +79,8 @@ def make_plan(job: Job) -> Plan:
         lambda: read_part(stored, MODELS)["variogram_range"] if stored else _variogram_range(survey)
     )
     with ThreadPoolExecutor(8) as pool:
-        planned = tuple(
-            pool.map(partial(_covariate, job, Planning(workspace, reach)), job.covariates)
-        )
+        planning = Planning(workspace, reach, None if area.is_whole_grid else area)
+        planned = tuple(pool.map(partial(_covariate, job, planning), job.covariates))
     every_file = tuple(dict.fromkeys([*read, *find_all(File, (area, planned))]))
     asked = reach() if reach.cache_info().currsize else None
     return Plan(job, workspace, area, Stack(planned), survey, zones, stored, asked, every_file)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -68,22 +70,31 @@ class Reader:
 
         Assets whose pixels line up are joined before resampling, so their seams leave no trace.
         """
-        out = None
-        for pixels, pieces in self._lattices(assets, window).items():
-            out = _fill(out, self._read_lattice(pixels, pieces, window, classes))
+        placed, out = self._placed(assets, window), None
+        for pixels, neighbours in itertools.groupby(placed, key=operator.itemgetter(0)):
+            run, joined = (
+                [piece for _, piece in neighbours],
+                [p for own, p in placed if own is pixels],
+            )
+            values = self._read_lattice(pixels, joined, window, classes)
+            if len(run) < len(joined):  # other assets lie between these, and keep their turn
+                values[np.isnan(self._read_lattice(pixels, run, window, classes))] = np.nan
+            out = _fill(out, values)
         return np.full(window.shape, np.nan, np.float32) if out is None else out
 
-    def _lattices(self, assets: Sequence[Asset], window: Window) -> dict[Pixels, list[_Piece]]:
+    def _placed(self, assets: Sequence[Asset], window: Window) -> list[tuple[Pixels, _Piece]]:
+        """The assets that may reach a window, each on the lattice of the first that it lines up with."""
         bounds = self._grid.crop(window.grow(1)).bounds
-        lattices: dict[Pixels, list[_Piece]] = {}
+        lattices: dict[Pixels, Pixels] = {}
+        placed = []
         for asset in assets:
             if asset.footprint and not intersects(asset.footprint, bounds):
                 continue
             own, shape = self._layout(asset)
             shared = next((pixels for pixels in lattices if pixels.offset(own)), own)
             extent = Window(*(shared.offset(own) or (0, 0)), *shape)
-            lattices.setdefault(shared, []).append(_Piece(asset, extent))
-        return lattices
+            placed.append((lattices.setdefault(shared, shared), _Piece(asset, extent)))
+        return placed
 
     def _layout(self, asset: Asset) -> tuple[Pixels, tuple[int, int]]:
         self._used.update((asset.file, *asset.sidecars))

@@ -12,6 +12,7 @@ from pyproj import Transformer
 import cloudmap
 from cloudmap.demo.landscape import Landscape
 from tests.jobs import load, maps
+from tests.rasters import write
 
 TRUTH = Landscape.generate(70, 90)
 TRIANGLE = shapely.Polygon([(500_000, 5_300_000), (502_690, 5_300_000), (500_000, 5_297_910)])
@@ -94,3 +95,28 @@ def test_the_model_trains_on_the_public_covariates(finished):
     assert_array_equal(
         X[:, :-2], layers.to_array().values[:, *TRUTH.grid.cells(X[:, -2], X[:, -1])].T
     )
+
+
+def test_principal_components_follow_the_area_and_not_the_tiles(job_file, settings):
+    rng = np.random.default_rng(0)
+    write(
+        job_file.with_name("series.tif"),
+        np.float32(
+            rng.normal(size=(4, 1, 1)) * TRUTH.elevation + 50 * rng.normal(size=(4, 70, 90))
+        ),
+    )
+    dates = [f"2020-0{month}-01" for month in (1, 3, 5, 7)]
+    series = {
+        "kind": "series",
+        "source": str(job_file.with_name("series.tif")),
+        "dates": dates,
+        "components": 2,
+    }
+    first, second = (
+        cloudmap.covariates(
+            load(job_file, **settings | {"grid__tile": tile}, covariates__s=series)
+        ).s_pc1
+        for tile in (16, 128)
+    )
+    assert float(first.mean()) == pytest.approx(0, abs=0.01)
+    np.testing.assert_allclose(first, second, atol=0.01)

@@ -136,6 +136,16 @@ def test_abutting_files_of_different_resolution_leave_no_gap(tmp_path):
     assert set(np.unique(read([west, east], SAME))) == {1, 2}
 
 
+@pytest.mark.parametrize("tile", [6, 36])
+def test_the_first_valid_file_wins_though_their_pixels_alternate(tmp_path, tile):
+    first = write(tmp_path / "1.tif", np.full((24, 6), 1, np.uint8))
+    second = write(tmp_path / "2.tif", np.full((12, 12), 2, np.uint8), ORIGIN @ Affine.scale(2))
+    third = write(tmp_path / "3.tif", np.full((24, 36), 3, np.uint8))
+    assert_array_equal(
+        read([first, second, third], SAME, tile), [[1] * 6 + [2] * 18 + [3] * 12] * 24
+    )
+
+
 @pytest.mark.parametrize("west", [-180, 0])
 def test_a_global_raster_is_read_across_the_antimeridian(tmp_path, west):
     longitude = np.arange(720) / 2 + west + 0.25
