@@ -18,7 +18,7 @@ _BINS = 45
 
 @dataclass(frozen=True, eq=False)
 class Agreement:
-    """In the drawing's units, with y up. It holds no single sample, so anyone may see it.
+    """In the drawing's units, with y up. It lists no sample, and knows no place.
 
     ``contours`` has the (n, 2) rings of each of ``SHARES``. ``line`` is the least-squares line's
     height at the two ends of the axis.

@@ -38,7 +38,7 @@ class Axis:
     def _steps(self) -> list[float]:
         least = (self.high - self.low) / 5.5
         power = 10.0 ** math.floor(math.log10(least))
-        step = next(m * power for m in (1, 2, 5, 10) if m * power >= least)
+        step = next(m * power for m in (1, 2, 2.5, 5, 10) if m * power >= least)
         first, last = math.ceil(self.low / step - 1e-9), math.floor(self.high / step + 1e-9)
         return [step * i for i in range(first, last + 1)]
 

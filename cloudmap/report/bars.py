@@ -77,7 +77,9 @@ def calibration(score: Json, n: int, predictions: NDArray | None) -> Chart:
 
 def _error_bar(label: str, entry: Json) -> Bar:
     bias, rmse = entry["bias"] or 0.0, entry["rmse"] or 0.0
-    return Bar(label, bias, f"{bias:+.2g} / {number(rmse, 2)}", (-rmse, rmse))
+    return Bar(
+        label, bias, f"{'+' * (bias > 0)}{number(bias, 2)} / {number(rmse, 2)}", (-rmse, rmse)
+    )
 
 
 def errors_by_depth(scores: Sequence[Json]) -> Chart:

@@ -165,7 +165,7 @@ def _validation(contents: Contents) -> str:
     }
     return (
         f"Accuracy was assessed by {', and by '.join(ways.get(d, d) for d in contents.designs)}. "
-        "All fitting was redone within each fold."
+        "Each model was tuned and fitted afresh within each fold."
     )
 
 

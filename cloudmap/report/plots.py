@@ -33,6 +33,8 @@ def plot_maps(contents: Contents, subject: Subject, statistics: list[str]) -> Fi
     for own, ax in zip(maps, axes, strict=True):
         _draw_map(ax, previews[own], grid)
     axes[0].set_ylabel("km north")
+    for ax in axes[1:]:
+        ax.tick_params(labelleft=False)
     return figure
 
 

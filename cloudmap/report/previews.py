@@ -54,8 +54,8 @@ class Preview:
 def read_previews(maps: Sequence[Map], grid: Grid) -> dict[Map, Preview]:
     weights = [_WEIGHTS.get(own.statistic, 1) for own in maps]
     shapes = [_shape(grid, BUDGET * weight / sum(weights)) for weight in weights]
-    # GDAL releases the lock, and from S3 most of the time is spent waiting.
-    with ThreadPoolExecutor(8) as pool:
+    # From S3 most of the time is spent waiting. On a disk, each thread's start in GDAL would cost more.
+    with ThreadPoolExecutor(8 if "://" in maps[0].href else 2) as pool:
         values = dict(zip(maps, pool.map(_read, maps, shapes), strict=True))
     kin = defaultdict(list)
     for own in maps:

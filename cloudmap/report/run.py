@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
@@ -48,9 +50,12 @@ def write_report(folder: Folder) -> None:
     """
     contents = Contents.read(folder)
     previews = read_previews(contents.maps, contents.grid)
-    sheets, located = draw_sheets(contents, previews)
+    with ThreadPoolExecutor(1) as pool:
+        # Compression releases the lock, so the pictures are made while the tables are read.
+        pool.map(attrgetter("url"), previews.values())
+        sheets, located = draw_sheets(contents, previews)
+        confidential = _confidential(contents, located)
     first = previews[contents.maps[0]]
-    confidential = _confidential(contents, located)
     censored = bool(confidential.ledger and confidential.ledger.censored)
     shared = _shareable(contents, sheets, first) | {"methods": methods(contents, censored)}
     pages = {REPORT: confidential, f"maps/{REPORT}": None}

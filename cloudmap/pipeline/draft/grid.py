@@ -18,7 +18,7 @@ from cloudmap.projection import equal_area_grid, is_metric, parse_crs, reproject
 
 MOST_CELLS = 4_000_000
 """Of a first map, so that it takes minutes on a laptop."""
-_SIZES = (1, 2, 2.5, 3, 4, 5, 6, 8, 9, 10)
+_SIZES = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 9, 10)
 
 
 def grid_keys(rasters: Sequence[Raster], lonlat: NDArray | None, folder: str) -> list[Key]:
