@@ -1,12 +1,17 @@
 """More of the synthetic landscape: texture and spectra, as Rentschler et al. (2022) had them."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter, laplace
 
 from cloudmap.demo.landscape import Landscape
 from cloudmap.store.tables import to_csv
 
 INCREMENTS = ((0, 10), (10, 20), (20, 30), (40, 60), (70, 100))
+HOLLOWS = (1, 2, 4, 8, 16)
+"""In cells: the scale of the hollows in which clay and bases gather, in each increment."""
 NANOMETRES = np.arange(840, 3500, 20)
 WAVENUMBERS = np.arange(4400, 400, -40)
 LAB = ("soc", "ph", "sand", "silt", "clay")
@@ -28,6 +33,12 @@ def soil_at(
     return np.column_stack([carbon, ph, *(100 * texture / texture.sum(axis=0))])
 
 
+def hollowness(landscape: Landscape, cells: float) -> NDArray:
+    """The (y, x) standardised concavity of the land, seen at a scale of so many cells."""
+    concavity = laplace(gaussian_filter(landscape.elevation, cells, output=float))
+    return concavity / concavity.std()
+
+
 def reflectance(soil: NDArray, wavelengths: NDArray, rng: np.random.Generator) -> NDArray:
     """(sample, band) by the Beer-Lambert law, with scatter and noise."""
     peaks = np.exp(-((np.log(wavelengths / np.array(PEAKS)[..., None]) / 0.06) ** 2)).sum(axis=1)
@@ -47,7 +58,10 @@ def spectral_survey(
         for own in np.divmod(rng.choice(grid.window.size, sites, replace=False), grid.width)
     )
     depths = np.array(INCREMENTS)[increment]
-    soil = soil_at(landscape, rows, cols, depths.mean(axis=1), rng)
+    one_rock = replace(landscape, rock=np.full_like(landscape.rock, 2))
+    soil = soil_at(one_rock, rows, cols, depths.mean(axis=1), rng)
+    hollow = np.array([hollowness(landscape, cells) for cells in HOLLOWS])[increment, rows, cols]
+    soil += np.outer(np.tanh(hollow), [0, 0.8, -8, -4, 12])
     lab = np.where(rng.permutation(len(soil))[:, None] < analysed, soil.round(2), np.nan)
     names = [f"P{i + 1:03d}-{j + 1}" for i, j in zip(site, increment, strict=True)]
 

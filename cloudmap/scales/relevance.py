@@ -46,11 +46,14 @@ class Curve:
         return bool(np.any(self.explained > 2 * self.standard_error))
 
     def as_good_as_best(self) -> np.ndarray:
-        """The unbroken run of levels within one standard error of the best, paired by site."""
+        """The levels around the best that are within one standard error of it, paired by site.
+
+        They end at two worse levels in a row, since a single one is often the forest's own noise.
+        """
         best = self.explained.argmax()
         loss, standard_error = self._share(self.errors - self.errors[best])
         worse = loss > np.maximum(standard_error, NEGLIGIBLE)
-        runs = np.cumsum(worse)
+        runs = np.cumsum(worse & np.append(worse[1:], False))
         return np.flatnonzero(~worse & (runs == runs[best]))
 
     def _share(self, squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -21,7 +21,7 @@ def scales(job: JobFile, settings: Settings = None, as_json: AsJson = False) -> 
 def _describe(analysis: ScaleAnalysis) -> str:
     lines = []
     for row in analysis.ranges:
-        found = "terrain explains nothing at any scale"
+        found = "no scale clearly beats the mean"
         if row["finest_level"] is not None:
             found = (
                 f"{number(row['finest_cell_size'])} to {number(row['coarsest_cell_size'])} m; "

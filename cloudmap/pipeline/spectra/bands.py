@@ -11,7 +11,7 @@ from cloudmap.samples.numbers import Numbers
 from cloudmap.samples.table import Table, fold
 from cloudmap.soil.spectra import LEAST_BANDS, Unit
 
-_BAND = re.compile(r"(\D*?)(\d+(?:[.,]\d+)?(?:e[+-]?\d)?)(\D*(?:-1)?\D*)")
+_BAND = re.compile(r"(\D*?)(\d+(?:[.,]\d+)?(?:e[+-]?\d\d?)?)(\D*(?:-1)?\D*)")
 _UNITS: dict[Unit, str] = {"cm-1": r"cm|wavenumber|\bwn\b", "um": r"\b[uμ]m\b", "nm": r"\bnm\b"}
 
 

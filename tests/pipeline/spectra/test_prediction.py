@@ -85,10 +85,10 @@ def test_signs_limits_and_samples_without_a_scan_survive():
 
 
 def test_predictions_keep_within_bounds():
-    edit("lab.csv", lambda t: t.assign(clay=t["clay"].where(t["clay"].astype(float) < 30)))
-    table = predict(bounds={"clay": (0, 30)})[1]
-    assert table["clay"].max() == 30
-    assert table["clay_outlier"][table["clay"] == 30].str.contains("beyond").all()
+    edit("lab.csv", lambda t: t.assign(clay=t["clay"].where(t["clay"].astype(float) < 45)))
+    table = predict(bounds={"clay": (0, 45)})[1]
+    assert table["clay"].max() == 45
+    assert table["clay_outlier"][table["clay"] == 45].str.contains("beyond").all()
 
 
 def test_the_command_scores_held_out_samples_of_one_table():
