@@ -58,7 +58,7 @@ def _coverage_bar(label: str, found: float, expected: float, n: int) -> Bar:
 
 
 def calibration(score: Json, n: int, predictions: NDArray | None) -> Chart:
-    """The share of samples under each quantile, and in the interval by thirds of its width."""
+    """The share of samples up to each quantile, and in the interval by thirds of its width."""
     bars = [_coverage_bar("in the 90% interval", score["interval_coverage"], INTERVAL, n)]
     if predictions is not None and len(predictions) >= 30:
         low, high, observed = (predictions[name] for name in ("q05", "q95", "observed"))
@@ -71,7 +71,7 @@ def calibration(score: Json, n: int, predictions: NDArray | None) -> Chart:
             )
     for name, found in score["quantile_coverage"].items():
         level = float(name[1:].replace("p", "."))
-        bars.append(_coverage_bar(f"under the {level:g}% quantile", found, level / 100, n))
+        bars.append(_coverage_bar(f"up to the {level:g}% quantile", found, level / 100, n))
     return Chart(("Samples", "Off target", "Share"), bars)
 
 
