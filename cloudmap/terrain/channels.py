@@ -7,7 +7,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from cloudmap.grid import Window
 from cloudmap.terrain.flow import Network, distances
+from cloudmap.terrain.taps import blocks
 
 TOLERANCE = 1e-4
 """The base level is solved until no sweep moves a cell by this many metres."""
@@ -48,17 +50,19 @@ def _solve(z: NDArray, fixed: NDArray, weights: NDArray) -> NDArray[np.float64]:
         np.minimum(inner, guess, out=inner)
     free = np.isnan(fixed) & ~np.isnan(z)
     np.copyto(level, fixed, where=~free)
-    active = np.ones([-(-length // _BLOCK) + 2 for length in z.shape], np.bool_)
-    _relax(level, z, free, weights, active)
+    # Over-relaxing the steps of the guess would turn them into broad errors, which fade slowly.
+    for overshoot, sweeps in ((1.0, 6.0), (_OVERSHOOT, np.inf)):
+        active = np.ones([-(-length // _BLOCK) + 2 for length in z.shape], np.bool_)
+        _relax(level, z, free, weights, active, overshoot, sweeps)
     return level
 
 
 def _halve(values: NDArray) -> NDArray:
-    """The least valid value of each 2 × 2 cells within the border, with a border of its own."""
-    height, width = ((length - 1) // 2 * 2 for length in values.shape)
-    inner = values[1 : height + 1, 1 : width + 1]
-    rows = np.fmin(inner[::2], inner[1::2])
-    return np.pad(np.fmin(rows[:, ::2], rows[:, 1::2]), 1, constant_values=np.nan)
+    """The mean of each 2 × 2 cells within the border, with a border of its own."""
+    height, width = ((length - 1) // 2 for length in values.shape)
+    halving = blocks(Window(0, 0, height, width), 2)
+    coarse = halving.average(values[halving.source.shift(1, 1).slices])
+    return np.pad(coarse, 1, constant_values=np.nan)
 
 
 @njit(nogil=True, cache=True)
@@ -73,17 +77,26 @@ def _strahler(
 
 
 @njit(nogil=True, cache=True)
-def _relax(level: NDArray, z: NDArray, free: NDArray, weights: NDArray, active: NDArray) -> None:
+def _relax(
+    level: NDArray,
+    z: NDArray,
+    free: NDArray,
+    weights: NDArray,
+    active: NDArray,
+    overshoot: float,
+    sweeps: float,
+) -> None:
     """Projected over-relaxation, of only the blocks in or beside which something still moves."""
     moving = True
-    while moving:
-        moving = False
+    while moving and sweeps > 0:
+        moving, sweeps = False, sweeps - 1
         for p in range(1, active.shape[0] - 1):
             for q in range(1, active.shape[1] - 1):
                 if not active[p, q]:
                     continue
                 active[p, q] = False
-                if _sweep(level, z, free, weights, (p - 1) * _BLOCK, (q - 1) * _BLOCK) > TOLERANCE:
+                row, col = (p - 1) * _BLOCK, (q - 1) * _BLOCK
+                if _sweep(level, z, free, weights, overshoot, row, col) > TOLERANCE:
                     moving = True
                     for k in range(9):
                         active[p + k // 3 - 1, q + k % 3 - 1] = True
@@ -91,7 +104,13 @@ def _relax(level: NDArray, z: NDArray, free: NDArray, weights: NDArray, active: 
 
 @njit(nogil=True, cache=True, error_model="numpy")
 def _sweep(
-    level: NDArray, z: NDArray, free: NDArray, weights: NDArray, row: int, col: int
+    level: NDArray,
+    z: NDArray,
+    free: NDArray,
+    weights: NDArray,
+    overshoot: float,
+    row: int,
+    col: int,
 ) -> float:
     moved, one = 0.0, np.uint64(1)
     north, corner, east = weights[0], weights[1], weights[2]
@@ -109,7 +128,7 @@ def _sweep(
                 mean = (mean + east * (level[r, c - one] + level[r, c + one])) * scale
                 if mean != mean:
                     mean = _mean_by_gap(level, weights, i, column)
-                new = min(level[r, c] + _OVERSHOOT * (mean - level[r, c]), z[r, c])
+                new = min(level[r, c] + overshoot * (mean - level[r, c]), z[r, c])
                 moved = max(moved, abs(new - level[r, c]))
                 level[r, c] = new
     return moved

@@ -1,6 +1,7 @@
 """What can be asked of a terrain covariate."""
 
 from dataclasses import dataclass
+from numbers import Integral, Real
 from typing import Literal
 
 from cloudmap.errors import InputError, suggest
@@ -96,8 +97,8 @@ class TerrainSettings:
 
 
 def _whole(value: object, least: int) -> bool:
-    return isinstance(value, int) and value >= least
+    return isinstance(value, Integral) and int(value) >= least
 
 
 def _positive(value: object) -> bool:
-    return isinstance(value, int | float) and 0 < value < float("inf")
+    return isinstance(value, Real) and 0 < float(value) < float("inf")
