@@ -1,7 +1,10 @@
 """The Gaussian process as a scikit-learn regressor."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
 from numbers import Integral
 from typing import Any, Self
 
@@ -9,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+from threadpoolctl import ThreadpoolController
 
 from cloudmap.errors import InputError, suggest
 from cloudmap.models.process.distribution import WarpedNormal
@@ -89,7 +93,8 @@ class GaussianProcess(RegressorMixin, BaseEstimator):
             self.hyperparameters,
             _seed(self.random_state),
         )
-        fitted = train_process(_training(self, X, y, groups, error), settings)
+        with _one_blas_thread():
+            fitted = train_process(_training(self, X, y, groups, error), settings)
         self.predictor_ = fitted.predictor
         self.hyperparameters_ = fitted.hyperparameters
         self.target_transform_ = fitted.predictor.transform.name
@@ -113,7 +118,25 @@ class GaussianProcess(RegressorMixin, BaseEstimator):
         """Each row's whole distribution: ``mean``, ``sd``, ``latent_sd``, ``quantile``, ``cdf``."""
         check_is_fitted(self)
         rows = validate_data(self, X, reset=False, dtype=(np.float64, np.float32))
-        return self.predictor_.predict(rows)
+        with _one_blas_thread() as allowed, ThreadPoolExecutor(allowed) as pool:
+            return self.predictor_.predict(rows, pool.map if allowed > 1 else map)
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[int]:
+    """Gives the number of threads that BLAS was allowed before.
+
+    NumPy and SciPy each bring a BLAS whose idle threads spin, and using them in turn took 2.5 times
+    as long as one thread.
+    """
+    allowed = min((library["num_threads"] for library in _blas().info()), default=1)
+    with _blas().limit(limits=1):
+        yield allowed
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 def _seed(random_state: Any) -> int:

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from cloudmap.errors import InputError
 from cloudmap.models.estimators import GaussianProcess
@@ -78,3 +79,14 @@ def test_columns_by_name_and_quantiles():
 def test_bad_parameters_are_named(parameters, message):
     with pytest.raises(InputError, match=message):
         GaussianProcess(**parameters).fit(*table())
+
+
+def test_threads_change_nothing_and_the_limit_is_restored():
+    model, (new, _) = GaussianProcess().fit(*table()), table(9000, seed=1)
+    found = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            before = threadpool_info()
+            found.append(model.predict(new, return_std=True))
+            assert threadpool_info() == before
+    np.testing.assert_allclose(*found, 1e-6)

@@ -40,6 +40,11 @@ class Features:
     codes: np.ndarray
 
     @property
+    def ranked(self) -> bool:
+        """Whether numeric features follow their columns' ranks."""
+        return len(self.slopes) > 0
+
+    @property
     def owners(self) -> np.ndarray:
         """(p + c,) the column that each feature comes from."""
         return np.concatenate([self.numeric, self.categorical])

@@ -9,9 +9,10 @@ from cloudmap.models.process.calibration import Calibration, Errors, calibrate, 
 from cloudmap.models.process.conditioning import Conditioned, condition
 from cloudmap.models.process.distribution import Shape, WarpedNormal
 from cloudmap.models.process.likelihood import Observations
+from cloudmap.models.process.outliers import doubt
 from cloudmap.models.process.predictor import ProcessPredictor
 from cloudmap.models.process.settings import Hyperparameters, ProcessSettings
-from cloudmap.models.process.shapes import fit_heaps, fit_shape
+from cloudmap.models.process.shapes import fit_shape, with_heaps
 from cloudmap.models.process.tuning import Tuned, tune
 from cloudmap.models.training import Training
 
@@ -48,15 +49,17 @@ def train_process(training: Training, settings: ProcessSettings) -> ProcessFit:
     _check(training)
     tuned = tune(training, settings)
     seen = tuned.observe(training)
-    conditioned = condition(tuned.kernel, tuned.noise, seen, settings)
-    posterior = conditioned.posterior
-    latent = np.sqrt(np.maximum(posterior.variances - tuned.noise - seen.known, 0))
+    extra = np.zeros(len(training.y))
+    if settings.calibrate and tuned.features.ranked:
+        extra = doubt(tuned.kernel, tuned.noise, seen)
+    conditioned = condition(
+        tuned.kernel, tuned.noise, replace(seen, known=seen.known + extra), settings
+    )
+    # A sample's own doubt is not known before it is measured.
+    residuals, variances = conditioned.posterior.residuals, conditioned.posterior.variances - extra
+    latent = np.sqrt(np.maximum(variances - tuned.noise - seen.known, 0))
     held_out = WarpedNormal(
-        seen.values - posterior.residuals,
-        np.sqrt(posterior.variances),
-        latent,
-        Shape(),
-        tuned.transform,
+        seen.values - residuals, np.sqrt(variances), latent, Shape(), tuned.transform
     )
     predictor = ProcessPredictor(
         tuned.features,
@@ -67,7 +70,7 @@ def train_process(training: Training, settings: ProcessSettings) -> ProcessFit:
         Shape(),
         _relevance(tuned, seen),
     )
-    errors = posterior.residuals * optimism(tuned.freedom, len(np.unique(seen.groups)))
+    errors = residuals * optimism(tuned.freedom, len(np.unique(seen.groups)))
     if settings.calibrate:
         standard = Errors(held_out.centre, errors / held_out.width, seen.groups)
         predictor, held_out = _calibrated(predictor, held_out, standard, conditioned, training.y)
@@ -89,7 +92,7 @@ def _calibrated(
     held_out = replace(
         held_out, width=held_out.width * stretch, latent=held_out.latent * stretch, shape=shape
     )
-    shape = replace(shape, heaps=fit_heaps(held_out, y, 1 / sizes[group]))
+    held_out = with_heaps(held_out, y, 1 / sizes[group])
 
     first, *rest = predictor.expansions
     by_place = np.bincount(conditioned.slots, on_basis, len(first.points))
@@ -97,9 +100,10 @@ def _calibrated(
         predictor,
         expansions=(replace(first, weights=np.vstack([first.weights, by_place])), *rest),
         calibration=replace(calibration, power=conditioned.power),
-        shape=shape,
+        shape=held_out.shape,
+        transform=held_out.transform,
     )
-    return predictor, replace(held_out, shape=shape)
+    return predictor, held_out
 
 
 def _check(training: Training) -> None:

@@ -1,6 +1,6 @@
 """A fitted Gaussian process, and its stored form."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import astuple, dataclass, fields, replace
 from typing import Self, cast
 
@@ -42,21 +42,27 @@ class ProcessPredictor:
         """The training columns that ``predict`` takes: all of them."""
         return tuple(range(len(self.relevance)))
 
-    def predict(self, X: np.ndarray) -> WarpedNormal:
-        """The distribution of a new measurement at each finite row of X, (n, columns)."""
-        sums, explained = np.zeros((2, len(X))), np.zeros(len(X))
-        for start in range(0, len(X), _ROWS):
-            rows = slice(start, start + _ROWS)
-            points = self.features.encode(X[rows])
-            for expansion in self.expansions:
-                found, variance = expansion.evaluate(points)
-                sums[: len(found), rows] += found
-                explained[rows] += variance
+    def predict(self, X: np.ndarray, each: Callable = map) -> WarpedNormal:
+        """The distribution of a new measurement at each finite row of X, (n, columns).
+
+        ``each`` applies a function to batches of rows. A thread pool's ``map`` spreads them out.
+        """
+        batches = (X[start : start + _ROWS] for start in range(0, max(len(X), 1), _ROWS))
+        *sums, explained = np.hstack(list(each(self._evaluate, batches)))
         prior, calibration = self.expansions[0].kernel.variance, self.calibration
         latent = prior * np.maximum(1 - explained / prior, 0) ** calibration.power
         stretch = calibration.stretch(*sums)
         width, latent = stretch * np.sqrt(latent + self.noise), stretch * np.sqrt(latent)
         return WarpedNormal(sums[0], width, latent, self.shape, self.transform)
+
+    def _evaluate(self, X: np.ndarray) -> np.ndarray:
+        """(3, n): the latent mean, the local size of errors and the explained variance."""
+        points, total = self.features.encode(X), np.zeros((3, len(X)))
+        for expansion in self.expansions:
+            sums, explained = expansion.evaluate(points)
+            total[: len(sums)] += sums
+            total[2] += explained
+        return total
 
     def with_precision(self, precision: Precision) -> Self:
         """The same model, predicting in another precision."""

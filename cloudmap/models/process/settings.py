@@ -53,7 +53,7 @@ class ProcessSettings:
             standardised columns; or the sum of two such terms.
         n_inducing: the size of the basis of both the mean and the variance. None: each is chosen.
         transform: the scale on which the property is modelled.
-        calibrate: whether to correct the intervals by the held-out errors.
+        calibrate: whether held-out errors correct the intervals and discount wild samples.
         hyperparameters: if given, they replace ``nu``, ``kernel`` and the search.
         seed: of the inducing points and of the blocks in which many samples are searched.
     """

@@ -1,5 +1,7 @@
 """Learning the form of the errors from held-out samples."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import ndtr
 
@@ -28,16 +30,23 @@ def fit_shape(centre: np.ndarray, errors: np.ndarray, weights: np.ndarray) -> Sh
     return Shape(centres, np.array(forms))
 
 
-def fit_heaps(held_out: WarpedNormal, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The ``Shape.heaps`` that give each much-repeated value its share of the probability.
+def with_heaps(held_out: WarpedNormal, y: np.ndarray, weights: np.ndarray) -> WarpedNormal:
+    """The distribution changed so that each much-repeated value has its share of the probability.
 
-    Such values are detection limits, zeros, and the midpoints of classes judged in the field.
+    Such values are detection limits, zeros, and the midpoints of classes judged in the field. A heap
+    at either end of the samples becomes a bound.
     """
     values, which = np.unique(y, return_inverse=True)
     sites = np.bincount(which, weights)
     heaped = sites >= max(_HEAP_SHARE * sites.sum(), _HEAP_SITES)
     if not heaped.any() or len(values) == 1:
-        return np.zeros((2, 0))
+        return held_out
+    transform = replace(
+        held_out.transform,
+        lower=float(values[0]) if heaped[0] else held_out.transform.lower,
+        upper=float(values[-1]) if heaped[-1] else held_out.transform.upper,
+    )
+    held_out = replace(held_out, transform=transform)
     pool = held_out.quantile((np.arange(40) + 0.5) / 40)
     shares = np.column_stack([sites.cumsum() - sites, sites.cumsum()])[heaped].ravel() / sites.sum()
     before = np.quantile(pool, shares)
@@ -47,7 +56,8 @@ def fit_heaps(held_out: WarpedNormal, y: np.ndarray, weights: np.ndarray) -> np.
     ends = np.tile([min(pool.min(), values[0]), max(pool.max(), values[-1])], (2, 1))
     # Beyond the last prediction and the last sample nothing moves.
     inner = np.array([before, after])[:, (before > ends[0, 0]) & (before < ends[0, 1])]
-    return np.column_stack([ends[:, 0], inner, ends[:, 1]])
+    heaps = np.column_stack([ends[:, 0], inner, ends[:, 1]])
+    return replace(held_out, shape=replace(held_out.shape, heaps=heaps))
 
 
 def _towards(

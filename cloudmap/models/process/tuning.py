@@ -57,7 +57,7 @@ class Tuned:
                 self.features.units[term.active] / term.rates[term.active]
             )
             terms.append(Matern(term.variance * size, tuple(lengths.tolist()), term.nu))
-        return Hyperparameters(tuple(terms), self.noise * size, len(self.features.slopes) > 0)
+        return Hyperparameters(tuple(terms), self.noise * size, self.features.ranked)
 
 
 def tune(training: Training, settings: ProcessSettings) -> Tuned:
