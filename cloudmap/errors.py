@@ -4,9 +4,9 @@ import difflib
 import re
 from collections.abc import Iterable
 
-_URL = re.compile(
-    r"""(?P<scheme>[a-zA-Z][\w+.-]*://)(?:[^/\s]*@)?(?P<place>[^\s?'"]*)(?:\?[^\s'"]*)?"""
-)
+_PASSWORD = re.compile(r"(?<=://)[^/\s]*@")
+# A path may hold spaces and quotes, so a query is also known by its own form.
+_QUERY = re.compile(r"""(://[^\s?]*)\?[^\s'"]*|\?[\w.%-]+=[^\s'"]*""")
 
 
 def redact(text: str) -> str:
@@ -14,8 +14,10 @@ def redact(text: str) -> str:
 
     >>> redact("cannot read https://me:pw@host/dem.tif?sig=abc (403)")
     'cannot read https://host/dem.tif (403)'
+    >>> redact("https://host/cote d'ivoire.tif?sv=1&sig=abc")
+    "https://host/cote d'ivoire.tif"
     """
-    return _URL.sub(r"\g<scheme>\g<place>", text)
+    return _QUERY.sub(r"\1", _PASSWORD.sub("", text))
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -30,7 +30,7 @@ def crs_label(text: str) -> str:
     """
     crs = parse_crs(text)
     authority = crs.to_authority(min_confidence=90)
-    return ":".join(authority) if authority else crs.name
+    return ":".join(authority) if authority else text[:120] if crs.name == "unknown" else crs.name
 
 
 @lru_cache(maxsize=256)

@@ -99,7 +99,7 @@ class Area(Covariate):
 
     def ingest(self, engine: Engine) -> None:
         for mask in self.masks:
-            mask.classes.ingest(engine)
+            mask.classes.store(engine)
         # Each task gets only its own tile's share of the polygons.
         grid = self.cube.grid
         parts = [

@@ -51,9 +51,12 @@ class Mosaic(Covariate):
     def cubes(self) -> tuple[Cube, ...]:
         return (self.cube,)
 
-    def ingest(self, engine: Engine) -> None:
+    def store(self, engine: Engine) -> None:
         make = partial(_read_tile, self.assets, self.cube.grid, self.layer.categorical, self.gaps)
         complete(engine, "ingest", self.cube, make)
+
+    def ingest(self, engine: Engine) -> None:
+        self.store(engine)
         if not self.cube.valid_cells().any():
             raise InputError(
                 f"Covariate {self.layer.covariate!r} ({self.assets[0].file.address}) has no valid cell "

@@ -20,6 +20,7 @@ from dask.task_spec import Task
 
 from cloudmap.covariates.engine import Item, Result
 from cloudmap.covariates.retries import persist
+from cloudmap.errors import CloudmapError
 
 IN_FLIGHT = 2048
 """Tasks that one call keeps on the scheduler, so that its memory does not grow with the map."""
@@ -30,7 +31,12 @@ INLINE_BYTES = 1 << 20
 def _run(admit: Callable[[], None] | None, item: bytes, task: bytes) -> Any:
     if admit:
         admit()
-    return persist(lambda: pickle.loads(task)(pickle.loads(item)))
+    try:
+        return persist(lambda: pickle.loads(task)(pickle.loads(item)))
+    except CloudmapError as error:
+        bare = type(error)(str(error))
+    # Dask pickles an error with its context, which may hold a signed URL or fail to unpickle.
+    raise bare
 
 
 class Workers:

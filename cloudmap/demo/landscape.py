@@ -64,9 +64,7 @@ class Landscape:
             2.8 * (self.greenness - 0.55) - 2 * slope + 0.12 * self.unseen - depth / 45
         )
 
-    def survey(
-        self, sites: int = 250, seed: int = 0
-    ) -> list[tuple[str, float, float, int, int, float, float]]:
+    def survey(self, sites: int = 250, seed: int = 0) -> list[tuple]:
         """Rows of site, x, y, top, bottom, pH and carbon, with uneven horizons and lab noise."""
         rng = np.random.default_rng(seed)
         rows, cols = (rng.uniform(-0.49, n - 0.51, sites) for n in self.grid.window.shape)

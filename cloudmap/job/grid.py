@@ -52,6 +52,13 @@ class Mask(Section):
 
     def classes(self, workspace: Workspace) -> ClassMask:
         assets = Source.model_validate({"source": self.source}).assets(workspace.grid)
+        for header in (read_header(asset.file) for asset in assets):
+            if header.nodata in (*self.keep, *self.exclude):
+                other = "exclude" if self.keep else "keep"
+                raise InputError(
+                    f"grid.mask: {header.nodata:g} is the nodata of {header.file.address}, which cannot be "
+                    f"told from a gap. List the other classes in {other} instead."
+                )
         mosaic = Mosaic.plan(Layer("mask", "grid.mask", categorical=True), assets, workspace)
         return ClassMask(mosaic, self.keep or self.exclude, bool(self.keep))
 

@@ -35,7 +35,7 @@ class Imagery(Source):
     @model_validator(mode="before")
     @classmethod
     def _bare_bands(cls, table: Any) -> Any:
-        if isinstance(table, dict) and not table.get("index") and {*BANDS["evi"]} & {*table}:
+        if isinstance(table, dict) and not table.get("index") and any(map(table.get, BANDS["evi"])):
             raise ValueError('red, nir and blue are for an index. Add index = "ndvi" or "evi".')
         return spell_out(table, BANDS["evi"])
 

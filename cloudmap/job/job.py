@@ -149,6 +149,11 @@ class Job(Section):
         """The whole job as JSON values, defaults included and secrets left out."""
         return public(self.model_dump(mode="json", warnings=False))
 
+    # The report lies above the job, so its views load only when a person asks for one.
+    def __repr__(self) -> str:
+        return importlib.import_module("cloudmap.report.summaries").describe_job(self)
+
+    __str__ = __repr__
+
     def _repr_html_(self) -> str:
-        # The report lies above the job, and only a notebook ever asks for this.
         return importlib.import_module("cloudmap.report.notebook").job_html(self)

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from cloudmap.job.section import Location, Section
-from cloudmap.models.forest.settings import ForestSettings
+from cloudmap.models.forest.settings import ForestSettings, Splits
 from cloudmap.models.learner import Kind, Learner
 from cloudmap.models.process.settings import MOST_INDUCING, KernelForm, ProcessSettings
 from cloudmap.models.transforms import TransformName
@@ -31,10 +31,20 @@ class ModelSection(Section):
     latent: bool = Field(False, description="Also map the process's sd without measurement noise.")
     trees: int = Field(ForestSettings.trees, ge=1, le=10_000, description="Of the forest.")
     mtry: int | None = Field(
-        None, ge=1, description="Covariates that the forest tries at a split. Default: a third."
+        None,
+        ge=1,
+        description="Covariates that the forest tries at a split. Default: half, or a third for best splits.",
     )
     node_size: int = Field(
         ForestSettings.node_size, ge=1, description="The forest splits only larger nodes."
+    )
+    splits: Splits = Field(
+        ForestSettings.splits,
+        description="The forest tries one random cut of a covariate, or the best.",
+    )
+    oblique: bool = Field(
+        ForestSettings.oblique,
+        description="The forest also cuts the coordinates along slanted axes.",
     )
     tune: bool = Field(False, description="Choose mtry and node_size by out-of-bag error.")
     selection: Literal["none", "annealing"] = Field(
@@ -67,6 +77,6 @@ class ModelSection(Section):
             seed=self.seed,
         )
         forest = ForestSettings(
-            self.trees, self.mtry, self.node_size, tune=self.tune, seed=self.seed
+            self.trees, self.mtry, self.node_size, self.splits, self.oblique, self.tune, self.seed
         )
         return Learner(self.kind, process, forest)

@@ -72,9 +72,13 @@ def _locate(path: Any, info: ValidationInfo) -> Any:
 
 def _known_crs(text: Any) -> Any:
     text = f"EPSG:{text}" if isinstance(text, int) else text
-    if isinstance(text, str):
-        parse_crs(str(text))
-    return text
+    if not isinstance(text, str):
+        return text
+    # PROJ also takes bare numbers and names, which GDAL does not.
+    crs = parse_crs(str(text))
+    if "+proj" in text or "[" in text:
+        return text
+    return ":".join(code) if (code := crs.to_authority(min_confidence=100)) else crs.to_wkt()
 
 
 def _rising(pair: tuple[float, float]) -> tuple[float, float]:

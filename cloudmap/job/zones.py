@@ -10,6 +10,7 @@ from pydantic import Field
 from cloudmap.errors import InputError, suggest
 from cloudmap.grid import Grid
 from cloudmap.job.section import Location, Section
+from cloudmap.samples.formats import as_cell
 from cloudmap.samples.table import fold, text
 from cloudmap.sources.polygons import read_polygons
 
@@ -38,10 +39,8 @@ class ZonesSection(Section):
                 raise InputError(
                     f"zones: {self.source} has no column {self.column!r}. {suggest(self.column, found.columns)}"
                 )
-            names = [
-                text(cell) if isinstance(cell, float) else str(cell)
-                for cell in columns[fold(self.column)]
-            ]
+            labels = (text(as_cell(value)) for value in columns[fold(self.column)])
+            names = [label or f"unnamed {name}" for label, name in zip(labels, names, strict=True)]
         parts: dict[str, list[shapely.Geometry]] = {}
         for name, shape in zip(names, found.shapes, strict=True):
             parts.setdefault(name, []).append(shape)

@@ -6,7 +6,9 @@ from collections import Counter
 from dataclasses import dataclass
 
 from cloudmap.cluster.session import check_cluster
+from cloudmap.covariates.terrain.settings import BYTES_PER_WHOLE_CELL, WHOLE
 from cloudmap.job.job import Job
+from cloudmap.job.terrain import TerrainSection
 from cloudmap.pipeline.cells import INPUT_BYTES
 from cloudmap.pipeline.designs import own_folds
 from cloudmap.pipeline.inputs import find_all
@@ -79,6 +81,8 @@ def checked_plan(job: Job) -> Plan:
     plan = make_plan(job)
     if plan.stored_run:
         check_compatible(plan, plan.stored_run)
+    if plan.survey:
+        plan_products(job, plan.survey)
     if plan.survey and job.validation.column:
         for target in plan.survey.observations:
             sites = target.kept()["site"]
@@ -166,4 +170,7 @@ def _memory(plan: Plan, cells: int, maps: int) -> int:
     n = max((len(own.kept()) for own in plan.survey.observations), default=0) if plan.survey else 0
     fitting = 8 * (6 * _basis(plan, n) ** 2 + 6 * n * len(plan.stack.columns))
     deriving = cells * max([120, *(own.bytes_per_cell for own in find_all(Harmonics, plan.stack))])
+    for section, own in zip(plan.job.covariates.values(), plan.stack.covariates, strict=True):
+        if isinstance(section, TerrainSection) and set(WHOLE) & set(section.attributes):
+            deriving = max(deriving, BYTES_PER_WHOLE_CELL * own.cubes[0].grid.window.size)
     return WORKER_BYTES + gdal.CACHE_BYTES + max(predicting, fitting, deriving)

@@ -8,16 +8,32 @@ from numpy.typing import NDArray
 
 from cloudmap.covariates.covariate import Covariate, Layer
 from cloudmap.covariates.engine import Engine
+from cloudmap.errors import InputError
 from cloudmap.grid import Tiling, Window
 from cloudmap.job.job import file_name
 from cloudmap.pipeline.plan import Plan
-from cloudmap.store.cog import Band, write_cog
+from cloudmap.store.cog import Band, is_ours, write_cog
 from cloudmap.store.cube import Cube
 from cloudmap.store.folder import Folder
 
 
+def check_export(plan: Plan, folder: Folder) -> None:
+    """Refuse to replace an input, or any file that an earlier export did not write."""
+    inputs = {Folder.at(file.address).url for file in plan.files}
+    for name in sorted({_name(layer) for layer in plan.stack.layers} & folder.names()):
+        if Folder.at(folder.path(name)).url in inputs or not is_ours(folder, name):
+            raise InputError(
+                f"{folder.path(name)} is an input, or was not written by cloudmap, and is not replaced. "
+                "Export to another folder."
+            )
+
+
+def _name(layer: Layer) -> str:
+    return f"{file_name(layer.name)}.tif"
+
+
 def export_covariates(plan: Plan, folder: Folder, engine: Engine) -> None:
-    """One ``<layer>.tif`` for each layer, replacing any of that name."""
+    """One ``<layer>.tif`` for each layer."""
     area = None if plan.area.is_whole_grid else plan.area.cube
     layers = [
         (covariate, layer) for covariate in plan.stack.covariates for layer in covariate.layers
@@ -39,4 +55,4 @@ def _export(
             )
 
     band = Band(layer.name, layer.unit, layer.categorical)
-    write_cog(folder, f"{file_name(layer.name)}.tif", tiling.grid, band, blocks())
+    write_cog(folder, _name(layer), tiling.grid, band, blocks())

@@ -52,6 +52,7 @@ def upload_local(planned: T, workspace: Workspace, note: Callable[[str], None]) 
     for group in dict.fromkeys((asset.file, *asset.sidecars) for asset in find_all(Asset, planned)):
         if "://" in group[0].href:
             continue
+        group = tuple(file for file in group if file.version and "://" not in file.href)
         # Sidecars, and the sources of a VRT, keep their places relative to the raster.
         root = Path(os.path.commonpath([os.path.dirname(file.href) for file in group]))
         folder = workspace.folder("inputs", fingerprint(group))

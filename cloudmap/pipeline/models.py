@@ -69,6 +69,7 @@ def _describe(recipe: Recipe, names: Mapping[Stored, str]) -> dict[str, Any]:
     formula = {
         "wholes": [asdict(whole) for whole in recipe.formula.wholes],
         "expression": recipe.formula.expression and recipe.formula.expression.text,
+        "floors": recipe.formula.floors,
         "bounds": [bound if math.isfinite(bound) else None for bound in recipe.formula.bounds],
     }
     return described | {"formula": formula, "correlation": recipe.correlation.tolist()}
@@ -85,6 +86,7 @@ def read_recipe(described: Mapping[str, Any], stored: Mapping[str, Stored]) -> R
         tuple(Whole(tuple(whole["names"]), whole["total"]) for whole in own["wholes"]),
         own["expression"] and Expression(own["expression"]),
         (-math.inf if low is None else low, math.inf if high is None else high),
+        own["floors"],
     )
     return Recipe(models, models, outputs, formula, np.array(described["correlation"]))
 

@@ -5,15 +5,16 @@ of a composition come from its log-ratios, and a derived map from the targets th
 """
 
 import math
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cloudmap.errors import InputError
 from cloudmap.job.job import Job, file_name
 from cloudmap.job.properties import Mapped
-from cloudmap.models.transforms import TransformName
+from cloudmap.models.transforms import TransformName, fit_transform
 from cloudmap.pipeline.statistics import Statistics
 from cloudmap.samples import combining
 from cloudmap.samples.layout import Depth
@@ -65,11 +66,15 @@ class Whole:
 
 @dataclass(frozen=True)
 class Formula:
-    """From the values of a product's targets, (target, ...), to those of its outputs."""
+    """From the values of a product's targets, (target, ...), to those of its outputs.
+
+    An expression's inputs are held above their ``floors``, so that a ratio never divides by zero.
+    """
 
     wholes: tuple[Whole, ...]
     expression: Expression | None = None
     bounds: tuple[float, float] = (-math.inf, math.inf)
+    floors: Mapping[str, float] = field(default_factory=dict)
 
     def __call__(self, values: NDArray) -> list[NDArray]:
         named: dict[str, NDArray] = {}
@@ -78,6 +83,7 @@ class Formula:
             own, start = values[start : start + whole.targets], start + whole.targets
             parts = own if whole.total is None else texture.from_ilr(own) * (whole.total / 100)
             named |= dict(zip(whole.names, parts, strict=True))
+        named |= {name: np.maximum(named[name], floor) for name, floor in self.floors.items()}
         return (
             [np.clip(self.expression(named), *self.bounds)]
             if self.expression
@@ -121,8 +127,15 @@ def _at_depth(job: Job, survey: Survey, depth: Depth | None) -> Iterator[Product
     sources: dict[str, tuple[Whole, tuple[Target, ...]]] = {}
     for name, names in job.wholes.items():
         parts = tuple(observed[part] for part in names)
-        whole = Whole(names, combining.composition_total(name, parts))
-        targets = _log_ratios(name, parts, whole.total or 100)
+        whole = Whole(names, total := combining.composition_total(name, parts))
+        for part in names:
+            low, high = job.properties[part].limits
+            if low > 0 or high < total:
+                raise InputError(
+                    f"properties.{part}.bounds cannot be narrower than 0 to {total:g}, since the parts of "
+                    f"{name} must sum to that. Widen them, or map the parts apart with compositions = {{}}."
+                )
+        targets = _log_ratios(name, parts, total)
         sources |= dict.fromkeys(names, (whole, targets))
         yield Product(
             targets,
@@ -133,6 +146,7 @@ def _at_depth(job: Job, survey: Survey, depth: Depth | None) -> Iterator[Product
     for name, section in job.properties.items():
         if name not in sources:
             target = Target(observed[name], _bounds(section, survey, name), section.transform)
+            _check_transform(target)
             sources[name] = Whole((name,)), (target,)
             yield Product((target,), (output(name, section, job.model.latent),), (observed[name],))
     for name, derived in job.derived.items():
@@ -141,13 +155,27 @@ def _at_depth(job: Job, survey: Survey, depth: Depth | None) -> Iterator[Product
         calculated = combining.calculate(
             name, expression, {own: observed[own] for own in expression.names}
         )
+        least = {own: float(observed[own].kept()["value"].min()) for own in expression.names}
+        floors = {own: value / 2 for own, value in least.items() if value > 0}
         targets = tuple(target for own in used.values() for target in own)
         yield Product(
             targets,
             (output(name, derived),),
             (calculated,),
-            Formula(tuple(used), expression, derived.limits),
+            Formula(tuple(used), expression, derived.limits, floors),
         )
+
+
+def _check_transform(target: Target) -> None:
+    kept = target.observations.kept()
+    try:
+        if target.transform != "auto":
+            fit_transform(target.transform, kept["value"], target.bounds)
+    except InputError as error:
+        least = (
+            "" if target.transform == "logit" else f" (row {kept['rows'][kept['value'].argmin()]})"
+        )
+        raise InputError(f"properties.{target.observations.property}{least}: {error}") from None
 
 
 def _bounds(section: Mapped, survey: Survey, name: str) -> tuple[float, float]:
@@ -157,14 +185,16 @@ def _bounds(section: Mapped, survey: Survey, name: str) -> tuple[float, float]:
 
 
 def _log_ratios(name: str, parts: tuple[Observations, ...], total: float) -> tuple[Target, ...]:
-    percent = np.stack([part.kept()["value"] for part in parts]) * (100 / total)
-    return tuple(
-        Target(
-            replace(
-                parts[0],
-                property=f"{name}_ilr{i}",
-                records=combining.with_values(parts[0].kept(), ratio),
-            )
-        )
-        for i, ratio in enumerate(texture.to_ilr(texture.replace_zeros(percent)), start=1)
+    """The parts' errors carry over to first order, as errors of their logarithms of at most 1."""
+    percent, errors = (
+        np.stack([part.kept()[field] for part in parts]) * (100 / total)
+        for field in ("value", "error")
     )
+    percent, basis = texture.replace_zeros(percent), texture.to_ilr(np.exp(np.eye(len(parts))))
+    spreads = np.sqrt(basis**2 @ np.minimum(errors / percent, 1) ** 2)
+    targets = []
+    for i, (ratio, spread) in enumerate(zip(texture.to_ilr(percent), spreads, strict=True), 1):
+        records = combining.with_values(parts[0].kept(), ratio)
+        records["error"] = spread
+        targets.append(Target(replace(parts[0], property=f"{name}_ilr{i}", records=records)))
+    return tuple(targets)

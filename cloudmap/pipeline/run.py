@@ -14,17 +14,19 @@ from cloudmap.job.job import Job
 from cloudmap.pipeline.cells import Cells
 from cloudmap.pipeline.clean import clean
 from cloudmap.pipeline.clock import STAGES, Clock, Times
-from cloudmap.pipeline.export import export_covariates
+from cloudmap.pipeline.export import check_export, export_covariates
 from cloudmap.pipeline.gate import pass_gate
 from cloudmap.pipeline.maps import plan_maps
-from cloudmap.pipeline.modelling import fitted_models, reused_models
+from cloudmap.pipeline.modelling import Models, fitted_models, reused_models
 from cloudmap.pipeline.predict import predict
 from cloudmap.pipeline.prepare import prepare
+from cloudmap.pipeline.products import Output
 from cloudmap.pipeline.publish import Edition, already_published, publish
 from cloudmap.pipeline.tasks import Results
 from cloudmap.pipeline.working import Work, wait_for_clean, working
 from cloudmap.pipeline.zones import zone_table
 from cloudmap.report import notebook, summaries
+from cloudmap.store.cube import Cube
 from cloudmap.store.folder import Folder
 
 if TYPE_CHECKING:
@@ -115,6 +117,8 @@ def _repairing(work: Work, clock: Clock, exported: Folder | None) -> Run:
 
 def _stages(work: Work, clock: Clock, exported: Folder | None) -> Run:
     plan, session = work.plan, work.session
+    if exported:
+        check_export(plan, exported)
     prepare(plan, session, clock)
     if exported:
         with clock.stage("export", session):
@@ -133,6 +137,7 @@ def _stages(work: Work, clock: Clock, exported: Folder | None) -> Run:
     with clock.stage("predict", session):
         cells = Cells(plan.stack, models.columns, models.coverage.cube)
         cubes = predict(models.recipes, cells, plan.workspace, session, session.slots)
+        _note_gaps(models, cubes, session.progress)
         files = dict(models.files)
         if plan.zones:
             results = Results("predict", plan.workspace, session)
@@ -144,3 +149,11 @@ def _stages(work: Work, clock: Clock, exported: Folder | None) -> Run:
         existing = already_published(edition)
         folder = existing or publish(edition, work, clock.started, so_far)
     return Run(folder.url, existing is not None, clock.stages, models.scores)
+
+
+def _note_gaps(models: Models, cubes: dict[Output, Cube], progress: Progress) -> None:
+    for output in (recipe.outputs[0] for recipe in models.recipes if recipe.formula):
+        if empty := models.coverage.mapped_cells - int(cubes[output].valid_cells()[0]):
+            progress.note(
+                f"The expression of {output.stem} is undefined in {empty:,} cells, which are left empty."
+            )

@@ -58,9 +58,6 @@ def job_survey(job: Job, grid: Grid) -> Survey:
             calculated = (_calculate(job, name, own, survey.address) for own in at)
             found[name] = {own.depth: own for own in calculated}
     _close_wholes(unclosed, found)
-    for part in (part for parts in job.wholes.values() for part in parts):
-        for observations in found[part].values():
-            observations.records["error"] = 0  # compositions are modelled as log-ratios
     return replace(
         survey, observations=tuple(own for name in job.properties for own in found[name].values())
     )

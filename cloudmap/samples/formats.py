@@ -169,7 +169,7 @@ def _sheets(file: TableFile, content: bytes) -> dict[str, Rows]:
     for sheet in sheets:
         sheet.reset_dimensions()  # some programs write a wrong extent, which would cut the table
     return {
-        s.title: enumerate(([_cell(value) for value in row] for row in s.values), start=1)
+        s.title: enumerate(([as_cell(value) for value in row] for row in s.values), start=1)
         for s in sheets
     }
 
@@ -209,11 +209,11 @@ def _vector(file: TableFile) -> Table:
 
 
 def _from_columns(file: TableFile, names: Sequence[str], columns: Sequence) -> Table:
-    rows = ([_cell(value) for value in row] for row in zip(*columns, strict=True))
+    rows = ([as_cell(value) for value in row] for row in zip(*columns, strict=True))
     return Table.of(file.address, [name.strip() for name in names], enumerate(rows, start=1))
 
 
-def _cell(value: object) -> Cell:
+def as_cell(value: object) -> Cell:
     if isinstance(value, bool | np.bool_) or not isinstance(value, Real):
         return "" if value is None else str(value).strip()
     if isinstance(value, int | np.integer):

@@ -1,6 +1,7 @@
 """The depths of each row: two columns of numbers, or one of text such as "0-5"."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,10 @@ def parse_depth(words: str) -> Depth | None:
 
 def read_intervals(numbers: Numbers, layering: Layering) -> NDArray[np.float64]:
     """(row, 2) tops and bottoms in centimetres, NaN where missing."""
+    # Zero may stand for a missing lab value, but as a depth it is the surface.
+    numbers = replace(
+        numbers, missing=tuple(code for code in numbers.missing if code not in (0, "0"))
+    )
     if layering.interval:
         column = layering.interval
         depths = np.array(

@@ -17,7 +17,8 @@ FILL_CODES = (-9, -99, -99.9, -999, -999.9, -9999, -99999, -32768, 999, 9999, 99
 
 _LIMIT = re.compile(r"(?P<side>[<>≤≥])=?\s*(?P<limit>[\d.,].*)?")
 _UNDER = re.compile(
-    r"n\.?d\.?|b\.?d\.?l?\.?|(< ?)?(lod|loq|m?dl|lor)|not detected|tr\.?|trace", re.IGNORECASE
+    r"n\.?d\.?|b\.?d\.?l?\.?|(< ?)?(lod|loq|m?dl|lor)|not detected|tr\.?|trace|uj?|lt",
+    re.IGNORECASE,
 )
 
 
@@ -50,11 +51,18 @@ def read_measurements(numbers: Numbers, name: str, measurand: Measurand) -> Meas
     if qualifier:
         flags, limits = _split(table.column(qualifier))
         limit = numbers.read(qualifier, np.where(flags == "", "", limits))
+        if (contrary := (flags == "<") & (values > limit)).any():
+            table.refuse(
+                int(contrary.argmax()),
+                name,
+                f"is above the limit that {qualifier!r} says it is under. Correct either.",
+            )
         values, sides = (
             np.where(np.isnan(limit), values, limit),
             np.where(flags == "", sides, flags),
         )
     under = sides == "<"
+    values[under & (values <= 0)] = np.nan  # a stand-in, and no limit
     if measurand.detection_limit is not None:
         under |= (sides == "") & (values < measurand.detection_limit)
         unstated = under & ((sides == "") | np.isnan(values))
@@ -98,11 +106,22 @@ def _side(cell: Cell) -> tuple[str, Cell]:
 def _find_qualifier(table: Table, name: str, values: NDArray) -> str:
     """A column of limits and flags that is named after this one, such as se_ppm_q for se_ppm."""
     own = fold(name)
-    stem = "|".join(re.escape(part) for part in (own, re.split(r"[\W_]", own)[0]))
+    first = _first_word(own)
+    stem = "|".join(map(re.escape, (own, first)))
     word = r"q|qual\w*|flag|cens\w*|remark|code|lod|limit"
     kin = re.compile(rf"({stem})[\W_]*({word})|({word})[\W_]+({stem})")
     for index, other in enumerate(table.header):
         if kin.fullmatch(fold(other)) and (_split(table.cells[:, index])[0] != "").any():
+            rivals = [
+                h
+                for h in map(fold, table.header)
+                if _first_word(h) == first and h != own and not kin.fullmatch(h)
+            ]
+            if rivals and own not in fold(other):
+                raise InputError(
+                    f"{table.address}: the limits in {other!r} could be those of {name!r} or of {rivals[0]!r}. "
+                    'Set the property\'s qualifier to that column, or to "" if they are not its own.'
+                )
             return other
     # A neighbour that holds no number, and has limits only beside blanks, may be one by another name.
     position = table.index(name)
@@ -118,6 +137,10 @@ def _find_qualifier(table: Table, name: str, values: NDArray) -> str:
                 'qualifier to that column, or to "" if the limit is of something else.',
             )
     return ""
+
+
+def _first_word(name: str) -> str:
+    return re.split(r"[\W_]", name)[0]
 
 
 def _check_censoring(table: Table, name: str, under: NDArray[np.bool_], values: NDArray) -> None:

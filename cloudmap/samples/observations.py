@@ -91,6 +91,9 @@ def read_survey(layout: Layout, variables: Sequence[Variable], grid: Grid) -> Su
     in_rows = layering and (layering.top or layering.interval) and read_intervals(numbers, layering)
     observations = []
     for variable in variables:
+        if layering and not isinstance(in_rows, np.ndarray) and isinstance(variable.columns, str):
+            # Beside wide columns, a plain one holds at every depth.
+            variable = replace(variable, columns=dict.fromkeys(layering.depths, variable.columns))
         parts = [_records(numbers, variable, column, of_row) for column in variable.column_names]
         records = np.concatenate(parts)
         if layering is None:
@@ -108,6 +111,8 @@ def read_survey(layout: Layout, variables: Sequence[Variable], grid: Grid) -> Su
             sites.faults[records["site"]] == "", records["fault"], sites.faults[records["site"]]
         )
         usable = records["fault"] == ""
+        # An empty wide cell shows at its depth, if the site has any value at all.
+        accounted = wide & np.isin(records["site"], records["site"][usable])
         unused += [
             Entry(
                 rows,
@@ -120,7 +125,7 @@ def read_survey(layout: Layout, variables: Sequence[Variable], grid: Grid) -> Su
                 sites.xy[site, 1],
                 value,
             )
-            for site, value, _, rows, _, fault in records[~usable].tolist()
+            for site, value, _, rows, _, fault in records[~usable & ~accounted].tolist()
         ]
         observations += _harmonise(variable, records[usable], depths[usable], layering)
     return Survey(table.address, sites, tuple(observations), tuple(unused)).without(sites.faults)
@@ -186,8 +191,11 @@ def _profile(
     horizons = Horizons.of(*depths.T)
     means = spline_means if layering.method == "spline" else weighted_means
     weights, coverage = means(horizons, np.array(layering.depths))
+    sampled = weighted_means(horizons, np.array(layering.depths))[1]
     measured, out = records["value"], []
-    for depth, weight, share in zip(layering.depths, weights, coverage, strict=True):
+    for depth, weight, share, direct in zip(
+        layering.depths, weights, coverage, sampled, strict=True
+    ):
         if share == 0 or share < layering.min_coverage - 1e-9:
             out.append(
                 (
@@ -205,6 +213,10 @@ def _profile(
             notes.append("overlapping horizons were averaged")
         if share < 1 - 1e-9:
             notes.append(f"the mean of the {share:.0%} of this depth that the horizons cover")
+        if direct < share - 1e-9:
+            notes.append(
+                f"{share - direct:.0%} of this depth lies in a gap between horizons, and is interpolated"
+            )
         value = float(weight @ measured)
         held = float(np.clip(value, measured.min(), measured.max()))
         if not bounds[0] < value < bounds[1]:

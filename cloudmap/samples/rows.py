@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cloudmap.errors import InputError, suggest
+from cloudmap.samples.continuation import fill_down
 from cloudmap.samples.formats import read_table
 from cloudmap.samples.layout import Layout, Variable
 from cloudmap.samples.ledger import Entry
@@ -21,7 +22,7 @@ def read_rows(layout: Layout, variables: Sequence[Variable]) -> tuple[Table, lis
     named += [layering.top, layering.bottom, layering.interval] if layering else []
     named += [name for variable in variables for name in variable.column_names]
     expected = [name for name in named if name]
-    table = read_table(layout.file, expected)
+    table = fill_down(read_table(layout.file, expected), layout)
     if layout.sites and position.site:
         table = _join(table, read_table(layout.sites, expected), position.site)
     kept = matching(table, layout.where)

@@ -43,8 +43,7 @@ def find_sites(numbers: Numbers, layout: Layout, grid: Grid) -> tuple[Sites, NDA
     ids = table.labels(column) if column else np.full(len(table), "", dtype=object)
     points = Coordinates.read(numbers, layout.position)
     if column and layout.layering:
-        ids = _fill_down(ids, points.xy)
-        points = Coordinates(_one_place_each(table, column, ids, points.xy), points.crs)
+        _check_one_place_each(table, column, ids, points.xy)
     reasons = faults(points, grid, table.address)
     place = _numbered(np.nan_to_num(points.xy, nan=np.inf))
     name = np.unique([fold(label) for label in ids], return_inverse=True)[1]
@@ -70,24 +69,15 @@ def _numbered(xy: NDArray) -> NDArray[np.intp]:
     return np.unique(xy, axis=0, return_inverse=True)[1]
 
 
-def _fill_down(ids: NDArray[np.object_], xy: NDArray) -> NDArray[np.object_]:
-    """A horizon without an id or a new place continues the profile above, as merged cells do."""
-    unmoved = np.isnan(xy[:, 0]) | (xy == np.roll(xy, 1, axis=0)).all(axis=1)
-    return ids[np.maximum.accumulate(np.where((ids == "") & unmoved, 0, np.arange(len(ids))))]
-
-
-def _one_place_each(table: Table, column: str, ids: NDArray[np.object_], xy: NDArray) -> NDArray:
-    """Give every horizon its profile's coordinates, which one of them is enough to state."""
+def _check_one_place_each(table: Table, column: str, ids: NDArray[np.object_], xy: NDArray) -> None:
     stated: dict[str, int] = {}
     for position in np.flatnonzero((ids != "") & ~np.isnan(xy[:, 0])).tolist():
         first = stated.setdefault(fold(ids[position]), position)
         if (xy[first] != xy[position]).any():
-            table.refuse(
-                position,
-                column,
-                f"has other coordinates in row {table.rows[first]}. Correct them, or use two ids.",
+            fault = (
+                f"has other coordinates in row {table.rows[first]}. Correct them, or use two ids."
             )
-    return xy[[stated.get(fold(label), position) for position, label in enumerate(ids)]]
+            table.refuse(position, column, fault)
 
 
 def _linked(place: NDArray, name: NDArray, named: NDArray[np.bool_]) -> NDArray[np.int64]:

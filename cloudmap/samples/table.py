@@ -41,7 +41,8 @@ class Table:
         cls, address: str, header: Sequence[str], rows: Iterable[tuple[int, Sequence[Cell]]]
     ) -> "Table":
         """From numbered rows under a header. Empty rows and repeats of the header are passed over."""
-        width, numbers, kept = len(header), [], []
+        width, numbers = len(header), []
+        kept: list[list[Cell]] = []
         for number, row in rows:
             filled = len(row) - row.count("")
             if filled == 0 or list(row[:width]) == list(header):

@@ -6,6 +6,7 @@ import os
 import re
 import uuid
 from collections.abc import Iterator
+from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 import fsspec
@@ -17,7 +18,7 @@ from cloudmap.store.keys import fingerprint
 # The parameters of S3, Google, CloudFront and Azure signatures, and the usual names of tokens.
 _SECRET = re.compile(
     r"x-amz-.*|x-goog-.*|.*(token|key|signature|secret|password|auth).*|expires|policy"
-    r"|googleaccessid|sig|s[eiprstv]|s[iprk]\w{1,3}",
+    r"|googleaccessid|sig|s[eiprstv]|sip|spr|srt|sdd|ses|sk(oid|tid|t|e|s|v)|s[au]oid|scid",
     re.IGNORECASE,
 )
 
@@ -49,7 +50,10 @@ def expand(pattern: str) -> list[str]:
         if "://" in pattern:
             found = [fs.unstrip_protocol(path) for path in fs.glob(pattern)]
         else:
-            found = [pattern] if os.path.exists(pattern) else glob.glob(pattern, recursive=True)
+            # Brackets in the name of a folder that exists are no pattern.
+            root = next(path for path in (Path(pattern), *Path(pattern).parents) if path.exists())
+            rest = Path(pattern).relative_to(root)
+            found = glob.glob(str(Path(glob.escape(str(root)), rest)), recursive=True)
     if not found:
         raise InputError(f"No file matches {pattern}. Check the pattern and its folder.")
     return sorted(found)
@@ -61,9 +65,18 @@ def find(href: str) -> File:
         info = fs.info(href if "://" in href else os.path.realpath(href))
     stamp = next((info[k] for k in ("ETag", "mtime", "Last-Modified") if info.get(k)), None)
     if stamp is None:
-        # Nothing shows whether it changes, so no result made from it may be reused.
-        return File(href, f"{address(href)}#unversioned-{uuid.uuid4().hex}")
+        return unversioned(href)
     return File(href, address(href), f"{info['size']} bytes, {stamp}")
+
+
+def unversioned(href: str) -> File:
+    """Nothing shows whether it changes, so no result made from it is reused."""
+    return File(href, f"{redact(href)}#unversioned-{uuid.uuid4().hex}")
+
+
+def size(href: str) -> int:
+    with _reaching(href) as fs:
+        return fs.size(href) or 0
 
 
 def fetch(href: str) -> bytes:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import time
 import warnings
 from collections.abc import Callable
@@ -16,6 +17,11 @@ from cloudmap.sources.asset import File
 
 CACHE_BYTES = 128 << 20
 _PAUSES = (0.2, 1.0, 3.0)
+_OUTAGE = re.compile(
+    r"(response|error) code\D{0,3}(5\d\d|429)|(couldn.t|could not|failed to) connect"
+    r"|timed out|empty reply|connection reset|reduce your request rate",
+    re.IGNORECASE,
+)
 T = TypeVar("T")
 
 
@@ -85,6 +91,8 @@ def retrying(file: File, action: Callable[[], T]) -> T:
         except RasterioError as error:
             fault = str(error.__cause__ or error)
         # Raised out here: as its context, GDAL's error would hold the signed URL and fail to unpickle.
+        if not pauses and _OUTAGE.search(fault):
+            raise ConnectionError(redact(f"The server of {file.address} is failing ({fault})"))
         if not pauses:
             raise InputError(
                 f"{file.address} cannot be read as a raster ({fault}). "

@@ -1,9 +1,10 @@
 """What a raster file says about itself, and the assets that paths and globs name."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+import rasterio
 from affine import Affine
 
 from cloudmap.errors import InputError
@@ -25,6 +26,7 @@ class Header:
     descriptions: tuple[str, ...]
     units: tuple[str, ...]
     sidecars: tuple[File, ...]
+    nodata: float | None = None
 
     @property
     def bounds(self) -> Bounds:
@@ -59,7 +61,6 @@ class Header:
 def read_header(file: File) -> Header:
     def read() -> Header:
         with gdal.environment(), gdal.open_raster(file) as dataset:
-            local = [name for name in dataset.files[1:] if not name.startswith("/vsi")]
             return Header(
                 file,
                 dataset.crs.to_wkt(),
@@ -68,10 +69,28 @@ def read_header(file: File) -> Header:
                 dataset.width,
                 tuple(text or "" for text in dataset.descriptions),
                 tuple(text or "" for text in dataset.units),
-                tuple(files.find(name) for name in local if not name.endswith(".ovr")),
+                tuple(dict.fromkeys(_sidecars(dataset.files, set()))),
+                dataset.nodata,
             )
 
     return gdal.retrying(file, read)
+
+
+def _sidecars(names: Sequence[str], seen: set[str]) -> Iterator[File]:
+    """The files that GDAL lists after a raster's own, through any nested VRTs."""
+    seen.add(names[0])
+    for name in names[1:]:
+        if name in seen or name.endswith(".ovr"):
+            continue
+        href = (
+            name.replace("/vsis3/", "s3://", 1)
+            if name.startswith("/vsis3/")
+            else name.removeprefix("/vsicurl/")
+        )
+        yield files.unversioned(href) if href.startswith("/vsi") else files.find(href)
+        if name.lower().endswith(".vrt"):
+            with rasterio.open(name) as nested:
+                yield from _sidecars(nested.files, seen)
 
 
 def read_headers(patterns: Sequence[str]) -> list[Header]:

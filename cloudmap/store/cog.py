@@ -16,6 +16,7 @@ from cloudmap.store.folder import Folder
 
 BLOCK = 512
 CACHE_BYTES = 128 << 20
+SOFTWARE = "cloudmap"
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,11 @@ def write_cog(
     return statistics
 
 
+def is_ours(folder: Folder, name: str) -> bool:
+    """Whether ``write_cog`` wrote a file. A COG has its tags at the start."""
+    return f"{SOFTWARE}\0".encode() in folder.fs.cat_file(folder.path(name), 0, 4096)
+
+
 def _write_raw(
     path: Path, grid: Grid, band: Band, blocks: Iterable[tuple[Window, NDArray]]
 ) -> Statistics:
@@ -124,6 +130,7 @@ def _write_raw(
         for window, block in blocks:
             raw.write(block, 1, window=rasterio.windows.Window.from_slices(*window.slices))
             statistics.add(block)
+        raw.update_tags(TIFFTAG_SOFTWARE=SOFTWARE)
         raw.set_band_description(1, band.name)
         raw.set_band_unit(1, band.unit)
         raw.update_tags(1, **statistics.tags())

@@ -94,7 +94,9 @@ class Cube:
     def _counts(self, tiles: Sequence[Window]) -> list[list[int] | None]:
         """Each tile's record, or None where it has no sound one."""
         records = self.folder.read_many([self._record(tile) for tile in tiles])
-        found = [json.loads(own) if own and _RECORD.fullmatch(own) else [] for own in records]
+        found: list[list[int]] = [
+            json.loads(own) if own and _RECORD.fullmatch(own) else [] for own in records
+        ]
         return [counts if len(counts) == len(self.names) else None for counts in found]
 
     @property

@@ -68,6 +68,7 @@ def test_paths_start_at_the_job_file_but_settings_at_the_working_folder(
         ({"samples.depths": [[200, 300]]}, "leaves 0 sites for ph at 200-300cm"),
         ({"samples.top": None, "samples.bottom": None}, "properties.ph has no depths"),
         ({"properties.ph.bounds": [7, 14]}, "column 'ph'"),
+        ({"properties.soc.transform": "logit"}, "properties.soc: The logit transform needs"),
         ({"properties.PH": {}}, "2 names would all be written as 'ph'"),
         ({"properties.ph.column": "pH_water"}, "has no column 'pH_water'"),
         (
@@ -85,8 +86,13 @@ def test_paths_start_at_the_job_file_but_settings_at_the_working_folder(
 def test_a_fault_is_found_before_any_work_and_explained(path, settings, message):
     settings = json.loads(json.dumps(settings).replace("{dem}", str(path.parent / "dem.tif")))
     with pytest.raises(InputError, match=re.escape(message)):
-        cloudmap.run(cloudmap.Job.load(path, settings))
+        cloudmap.run(cloudmap.Job.load(path, settings), until="derive")
     assert not (path.parent / "output").exists()
+
+
+@pytest.mark.parametrize("crs", [32633, "32633", "epsg:32633", "WGS 84 / UTM zone 33N"])
+def test_a_crs_is_stored_as_gdal_knows_it(path, crs):
+    assert cloudmap.Job.load(path, {"grid": GRID | {"crs": crs}}).grid.crs == "EPSG:32633"
 
 
 def test_a_missing_bucket_is_named(path, s3):

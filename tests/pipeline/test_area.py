@@ -85,6 +85,29 @@ def test_a_job_without_samples_exports_its_covariates(run, job_file, tmp_path):
             assert_array_equal(cog.read(1), layers[name])
 
 
+def test_an_export_replaces_only_its_own_files(run, job_file, tmp_path):
+    original = job_file.with_name("ndvi.tif").read_bytes()
+    for _ in range(2):
+        run(job_file, until="derive", export=tmp_path / "layers")
+    (tmp_path / "ndvi.tif").write_text("mine")
+    own = {"covariates__ndvi__source": tmp_path / "layers/ndvi.tif"}
+    for folder, settings in ((job_file.parent, {}), (tmp_path, {}), (tmp_path / "layers", own)):
+        with pytest.raises(cloudmap.InputError, match="is not replaced"):
+            run(job_file, until="derive", export=folder, **settings)
+    assert job_file.with_name("ndvi.tif").read_bytes() == original
+
+
+def test_a_mask_may_be_empty_but_may_not_list_its_nodata(job_file):
+    water = write(job_file.with_name("water.tif"), np.zeros((70, 90), np.uint8), nodata=0)
+    assert (
+        cloudmap.covariates(load(job_file, grid__mask={"source": water, "exclude": [1]}))
+        .ndvi.notnull()
+        .all()
+    )
+    with pytest.raises(cloudmap.InputError, match=r"0 is the nodata.*in keep"):
+        cloudmap.check(load(job_file, grid__mask={"source": water, "exclude": [0]}))
+
+
 def test_the_model_trains_on_the_public_covariates(finished):
     path = finished[0]
     layers = cloudmap.covariates(

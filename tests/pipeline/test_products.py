@@ -7,6 +7,8 @@ from numpy.testing import assert_allclose
 
 import cloudmap
 from cloudmap.errors import InputError
+from cloudmap.pipeline.plan import make_plan
+from cloudmap.pipeline.products import plan_products
 from tests.jobs import load, maps
 
 
@@ -46,6 +48,19 @@ def test_sand_silt_and_clay_are_mapped_as_one_whole(run, job_file, total):
     assert next(s for s in done.scores if s["property"] == "sand")["explained_variance"] > 0.5
 
 
+def test_the_errors_of_parts_reach_their_log_ratios(job_file):
+    edit(job_file, sand=50, silt=30, clay=20)
+    job = load(
+        job_file,
+        properties=TEXTURE | {"sand": {"error": 5}},
+        samples__depth_method="weighted",
+        samples__depths=[[0, 5]],
+    )
+    (product,) = plan_products(job, make_plan(job).survey)
+    errors = [target.observations.kept()["error"][0] for target in product.targets]
+    assert errors == pytest.approx([0.1 / 2**0.5, 0.1 / 6**0.5])
+
+
 def test_parts_that_are_no_whole_are_refused_unless_mapped_apart(job_file):
     edit(job_file, sand=20, silt=20, clay=20)
     with pytest.raises(InputError, match="usually sum to 60"):
@@ -65,6 +80,23 @@ def test_a_derived_map_respects_correlated_errors(run, job_file):
     assert_allclose(found["gap_mean"], found["ph_mean"] - found["salt_mean"], atol=0.02)
     assert found["gap_sd"].mean() < 0.4 * np.hypot(found["ph_sd"], found["salt_sd"]).mean()
     assert next(s for s in done.scores if s["property"] == "gap")["interval_coverage"] > 0.8
+
+
+def test_a_ratio_is_mapped_though_its_divisor_may_be_near_zero(run, job_file):
+    edit(job_file, n=np.abs(noise(1)) + 0.1)
+    done = run(
+        job_file,
+        properties={"soc": {}, "n": {"transform": "none"}},
+        derived={"cn": {"expression": "soc / n"}},
+    )
+    assert np.isfinite(maps(done)["cn_0-15cm_mean"]).all()
+    assert done.scores[-1]["rmse"] > 0
+
+
+def test_a_part_cannot_have_narrower_bounds_than_its_whole(job_file):
+    edit(job_file, sand=50, silt=30, clay=20)
+    with pytest.raises(InputError, match=r"clay\.bounds cannot be narrower"):
+        cloudmap.check(load(job_file, properties=TEXTURE | {"clay": {"bounds": [0, 40]}}))
 
 
 def test_thresholds_quantiles_latent_sd_and_bounds(run, job_file):

@@ -55,6 +55,22 @@ def test_blanks_that_another_column_marks_as_under_a_limit_are_not_dropped_unask
     assert values(column_of(tmp_path, [";<0.2", "3;", "5;"], "v;Bemerkung", qualifier="")) == [3, 5]
 
 
+def test_limits_that_may_be_another_columns_are_not_applied(tmp_path):
+    content = "x,y,zn_total,zn_dtpa,zn_flag\n500100,5299000,80,,<0.2\n500200,5299000,70,3,"
+    with pytest.raises(InputError, match="could be those of 'zn_total' or of 'zn_dtpa'"):
+        survey(tmp_path / "t.csv", content, Variable("zn", "zn_total"))
+    with pytest.raises(InputError, match=r"row 2.*above the limit"):
+        column_of(tmp_path, ["80;<0.2", "3;"], "v;v_q")
+
+
+def test_a_flagged_zero_is_no_limit(tmp_path):
+    assert values(column_of(tmp_path, ["0;ND", "0.4;U", "3;"], "v;v_q", detection_limit=0.2)) == [
+        0.1,
+        0.2,
+        3,
+    ]
+
+
 def test_a_mark_without_a_limit_needs_one(tmp_path):
     with pytest.raises(InputError, match=r"row 2.*detection_limit"):
         column_of(tmp_path, ["n.d.", "3"])

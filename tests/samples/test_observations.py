@@ -74,6 +74,42 @@ def test_a_profile_may_state_its_place_or_id_only_once(tmp_path, expected, blank
     )
 
 
+ONCE = LONG.replace("p,500100,5299000,10", ",,,10").replace("q,500200,5299000,10", ",,,10")
+
+
+def test_a_place_stated_once_needs_no_ids(tmp_path, expected):
+    assert table(survey(tmp_path / "t.csv", ONCE, **KEYS | {"site": None})) == expected
+
+
+def test_a_horizon_stays_with_its_profile_when_the_first_is_filtered_out(tmp_path):
+    found = survey(
+        tmp_path / "t.csv", ONCE, **KEYS, where={"v": [8, 4, 5]}, depth_method="weighted"
+    )
+    assert values(found, 2) == [4, 5]
+
+
+def test_a_profile_without_id_or_place_does_not_join_the_one_above(tmp_path, expected):
+    found = survey(tmp_path / "t.csv", LONG + ",,,0,10,99\n,,,10,30,99", **KEYS)
+    assert table(found) == expected
+    assert reasons(found, "dropped") == ["no coordinates"] * 2
+
+
+def test_zero_as_a_missing_code_spares_the_surface(tmp_path, expected):
+    assert table(survey(tmp_path / "t.csv", LONG, **KEYS, missing=0)) == expected
+
+
+def test_a_gap_is_in_the_ledger(tmp_path):
+    found = survey(tmp_path / "t.csv", LONG.replace("10,30,4", "15,30,4"), **KEYS)
+    assert reasons(found, "altered") == [
+        "50% of this depth lies in a gap between horizons, and is interpolated"
+    ]
+
+
+def test_a_plain_column_beside_wide_ones_holds_at_every_depth(tmp_path):
+    found = survey(tmp_path / "t.csv", "x,y,v\n500100,5299000,8", depths=KEYS["depths"])
+    assert table(found) == pytest.approx(np.full((3, 1), 8))
+
+
 def test_a_shallow_profile_is_not_extrapolated(tmp_path):
     found = survey(
         tmp_path / "t.csv", LONG.replace("10,30,4", "10,20,4").replace("10,30,5", "10,27,5"), **KEYS

@@ -181,6 +181,24 @@ def test_a_file_that_changes_while_it_is_read_fails(tmp_path):
         reading.read([asset], SAME.window)
 
 
+def test_a_glob_works_in_a_folder_with_brackets(tmp_path):
+    for name, value in (("soil [12]", 1), ("soil 2", 2)):
+        (tmp_path / name).mkdir()
+        write(tmp_path / name / "a.tif", np.full((24, 36), value, np.uint8))
+    assert read(tmp_path / "soil [12]/*.tif", SAME).max() == 1
+
+
+def test_the_source_of_a_nested_vrt_is_part_of_its_identity(tmp_path):
+    rasterio.shutil.copy(write(tmp_path / "a.tif", NOISE), tmp_path / "inner.vrt", driver="VRT")
+    (tmp_path / "outer.vrt").write_text(
+        (tmp_path / "inner.vrt").read_text().replace("a.tif", "inner.vrt")
+    )
+    (before,) = read_headers([str(tmp_path / "outer.vrt")])
+    assert read_headers([str(tmp_path / "outer.vrt")]) == [before]
+    os.utime(tmp_path / "a.tif", (0, 0))
+    assert read_headers([str(tmp_path / "outer.vrt")]) != [before]
+
+
 def test_a_truncated_file_is_an_error_and_not_nodata(tmp_path):
     path = write(tmp_path / "a.tif", NOISE)
     with rasterio.open(path) as source:
@@ -205,6 +223,15 @@ def test_a_glob_in_s3_is_a_mosaic_and_a_replaced_object_is_read_anew(tmp_path, s
             f"{bucket}/dem/b.tif",
         )
         assert_array_equal(read(f"{bucket}/dem/*.tif", SAME), NOISE[:24, :36] + shift)
+
+
+def test_a_server_that_is_down_is_not_the_users_fault(tmp_path, monkeypatch):
+    monkeypatch.setattr(gdal, "_PAUSES", ())
+    write(tmp_path / "a.tif", NOISE)
+    with web.serve(tmp_path) as url:
+        asset = read_headers([f"{url}/a.tif"])[0].asset(SAME, None, Coding())
+    with pytest.raises(ConnectionError, match=r"a\.tif is failing"), reader.Reader(SAME) as reading:
+        reading.read([asset], SAME.window)
 
 
 def test_a_signed_url_is_read_and_its_signature_goes_nowhere(tmp_path, caplog, monkeypatch):
