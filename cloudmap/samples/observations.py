@@ -217,7 +217,7 @@ def _profile(
             notes.append(
                 f"{share - direct:.0%} of this depth lies in a gap between horizons, and is interpolated"
             )
-        value = float(weight @ measured)
+        value = float(f"{weight @ measured:.12g}")  # so that a constant profile stays exactly that
         held = float(np.clip(value, measured.min(), measured.max()))
         if not bounds[0] < value < bounds[1]:
             notes += (
