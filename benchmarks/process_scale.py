@@ -10,6 +10,7 @@ GaussianProcessRegressor, which is handed that solution in place of its own fit.
 import resource
 import sys
 import time
+import warnings
 
 import numpy as np
 from scipy.linalg import cho_solve
@@ -69,6 +70,7 @@ def exact(table, new, fitted):
     mean = [
         tuned.kernel.covariance(part, seen.points) @ peer.alpha_ for part in np.split(cells, 16)
     ]
+    warnings.simplefilter("ignore")  # Its one term is not the solution's kernel: only time counts.
     seconds = timed(lambda: peer.predict(cells[:512], return_std=True))[1] / 512
     return r2_score(new.y, tuned.transform.inverse(np.concatenate(mean))), seconds
 

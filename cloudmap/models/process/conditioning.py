@@ -9,20 +9,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cloudmap.errors import InputError
-from cloudmap.models.process.blocks import compact_blocks
 from cloudmap.models.process.calibration import match_power
-from cloudmap.models.process.expansion import STRIP, Expansion
-from cloudmap.models.process.inducing import Basis, choose_basis, spatial_echo
+from cloudmap.models.process.expansion import Expansion
+from cloudmap.models.process.inducing import Basis, choose_basis
 from cloudmap.models.process.kernel import Kernel
 from cloudmap.models.process.likelihood import Observations
-from cloudmap.models.process.nystrom import nystrom_posterior, variance_root
+from cloudmap.models.process.many import mean_of_many
+from cloudmap.models.process.nystrom import Approximation, variance_root
 from cloudmap.models.process.posterior import Posterior, exact_posterior, whitener
 from cloudmap.models.process.settings import MOST_INDUCING, ProcessSettings
 
 #: By default the variance is exact up to the first number of samples, and the mean up to the second.
 EXACT_VARIANCE, EXACT_MEAN = 640, 8000
-#: Beyond those, the sizes of their bases.
-VARIANCE_BASIS, MEAN_BASIS = 512, 3072
+VARIANCE_BASIS = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +64,7 @@ def condition(
         weights = posterior.weights[basis.rows]
         rest = [Expansion(kernel, seen.points[others], posterior.weights[None, others])]
     else:
-        posterior, rest = _large_mean(kernel, noise, seen, settings.seed)
+        posterior, rest = mean_of_many(kernel, noise, seen, settings.seed)
         weights = np.zeros(len(basis.rows))
     first = _with_variance(kernel, noise, seen, basis, weights)
     power = _power(first, noise, seen, basis, posterior)
@@ -81,32 +80,12 @@ def _exact(kernel: Kernel, noise: float, seen: Observations, seed: int) -> Condi
 
 
 def _on_one_basis(kernel: Kernel, noise: float, seen: Observations, basis: Basis) -> Conditioned:
-    posterior = nystrom_posterior(basis, Kernel(()), _with_missed(seen, kernel, basis), noise)
+    posterior = Approximation.build(
+        basis, Kernel(()), _with_missed(seen, kernel, basis), noise
+    ).posterior()
     only = _with_variance(kernel, noise, seen, basis, posterior.weights)
     basis = basis.head(VARIANCE_BASIS)
     return Conditioned((only,), posterior, basis, np.arange(len(basis.rows)))
-
-
-def _large_mean(
-    kernel: Kernel, noise: float, seen: Observations, seed: int
-) -> tuple[Posterior, list[Expansion]]:
-    """The covariates' term on a basis, and the spatial term, which is cheap, on every sample."""
-    broad = Kernel(kernel.terms[:1] + tuple(t for t in kernel.terms[1:] if not t.planar))
-    local = Kernel(tuple(term for term in kernel.terms[1:] if term.planar))
-    basis = choose_basis(broad, seen.points, MEAN_BASIS, seed)
-    missed = basis.unexplained(broad)
-    if local.terms:
-        echo = spatial_echo(broad, basis, local.terms[0], seen.points)
-        local, missed = Kernel((*local.terms, echo)), np.maximum(missed - echo.variance, 0)
-    posterior = nystrom_posterior(basis, local, replace(seen, known=seen.known + missed), noise)
-    expansions = [Expansion(broad, seen.points[basis.rows], posterior.weights[None])]
-    if posterior.local_weights is not None:
-        # In strips of neighbours, so that a batch of cells can skip the distant ones.
-        order = np.concatenate(compact_blocks(seen.points[:, local.active], STRIP))
-        points = np.zeros_like(seen.points)
-        points[:, local.active] = seen.points[np.ix_(order, local.active)]
-        expansions.append(Expansion(local, points, posterior.local_weights[None, order]))
-    return posterior, expansions
 
 
 def _with_missed(seen: Observations, kernel: Kernel, basis: Basis) -> Observations:

@@ -5,7 +5,7 @@ on its diagonal, the variance that the basis misses (Snelson & Ghahramani 2006).
 a local kernel: short-range structure that no basis of a useful size could carry.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,57 +35,84 @@ def variance_root(basis: Basis, noises: np.ndarray) -> np.ndarray:
     return half @ invert_lower(basis.root.copy())
 
 
-def nystrom_posterior(basis: Basis, local: Kernel, seen: Observations, noise: float) -> Posterior:
-    """The mean on a basis, plus the ``local`` kernel, if it has any terms, on every sample.
-
-    ``seen.known`` must include the variance that the basis misses. Held-out residuals see the local
-    kernel within blocks of neighbours only, so they err slightly on the cautious side.
-    """
-    solver = _BlockSolver.build(basis.loadings, local, seen, noise)
-    weights = solver.solve(seen.values)
-    residuals, variances = np.empty((2, len(weights)))
-    for rows, white in solver.block_whiteners():
-        residuals[rows], variances[rows] = hold_out(white, weights[rows], seen.groups[rows])
-    if local.terms:
-        weights = _join_blocks(solver, local, seen, noise)
-    on_basis = solve_triangular(basis.root, basis.loadings.T @ weights, lower=True, trans="T")
-    return Posterior(basis.rows, on_basis, residuals, variances, weights if local.terms else None)
-
-
 @dataclass(frozen=True, eq=False)
-class _BlockSolver:
+class Approximation:
     """The inverse of ΦΦᵀ + Λ by Woodbury's identity, with Λ cut down to its diagonal blocks.
 
     Attributes:
+        seen: its ``known`` includes the variance that the basis misses.
         blocks: each block's rows, and the whitener of its part of Λ.
         inner: the whitener of I + ΦᵀΛ⁻¹Φ.
     """
 
-    loadings: np.ndarray
+    basis: Basis
+    local: Kernel
+    seen: Observations
+    noise: float
     blocks: list[tuple[np.ndarray, np.ndarray]]
     inner: np.ndarray
 
     @classmethod
     def build(
-        cls, loadings: np.ndarray, local: Kernel, seen: Observations, noise: float
-    ) -> "_BlockSolver":
-        inner, blocks = np.eye(loadings.shape[1]), []
+        cls, basis: Basis, local: Kernel, seen: Observations, noise: float
+    ) -> "Approximation":
+        """Factor the blocks. ``local`` may have no terms."""
+        inner, blocks = np.eye(len(basis.rows)), []
         for rows in _blocks_of_groups(local, seen):
             white = whitener(local, noise, seen.take(rows))
-            scaled = white @ loadings[rows]
+            scaled = white @ basis.loadings[rows]
             inner += scaled.T @ scaled
             blocks.append((rows, white))
-        return cls(loadings, blocks, invert_lower(cholesky(inner)))
+        return cls(basis, local, seen, noise, blocks, invert_lower(cholesky(inner)))
 
-    def solve(self, values: np.ndarray) -> np.ndarray:
-        shared = self.inner.T @ (self.inner @ (self._divide(values) @ self.loadings))
-        return self._divide(values - self.loadings @ shared)
-
-    def block_whiteners(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Each block's rows, and a W for which WᵀW is its diagonal block of the whole inverse."""
+    def posterior(self) -> Posterior:
+        """Held-out residuals see the local kernel within blocks only, so they err on the safe side."""
+        weights = self._solve(self.seen.values)
+        residuals, variances = np.empty((2, len(weights)))
         for rows, white in self.blocks:
-            shared = blas.dtrmm(1.0, self.inner, (white @ self.loadings[rows]).T, lower=True)
-            yield rows, cholesky(np.eye(len(rows)) - shared.T @ shared).T @ white
+            shared = blas.dtrmm(1.0, self.inner, (white @ self.basis.loadings[rows]).T, lower=True)
+            # Its square is this block of the whole inverse.
+            half = cholesky(np.eye(len(rows)) - shared.T @ shared).T @ white
+            residuals[rows], variances[rows] = hold_out(half, weights[rows], self.seen.groups[rows])
+        return Posterior(self.basis.rows, self.on_basis(weights), residuals, variances)
+
+    def on_basis(self, weights: np.ndarray) -> np.ndarray:
+        """The basis's weights, (m,), that stand for the samples' weights, (n,)."""
+        loads = weights @ self.basis.loadings
+        return solve_triangular(self.basis.root, loads, lower=True, trans="T")
+
+    def solve_joined(self) -> np.ndarray:
+        """The samples' weights with the local kernel acting across blocks too, so no seam shows."""
+        loadings, noises = self.basis.loadings, self.noise + self.seen.known
+        local = self._product(self.local)
+        return self._iterate(lambda w: loadings @ (w @ loadings) + local(w) + noises * w, 1e-4, 200)
+
+    def solve_whole(self, kernel: Kernel, noises: np.ndarray) -> np.ndarray:
+        """The samples' weights in the exact process, to a hundredth of their sd or for 25 rounds."""
+        whole = self._product(kernel)
+        return self._iterate(lambda w: whole(w) + noises * w, 1e-2, 25)
+
+    def _product(self, kernel: Kernel) -> Callable[[np.ndarray], np.ndarray]:
+        """Multiplication by the samples' covariance, which is never stored."""
+        order = np.concatenate([rows for rows, _ in self.blocks])
+        terms, points = kernel.compact(self.seen.points[order])
+
+        def multiply(weights: np.ndarray) -> np.ndarray:
+            expansion = Expansion(terms, points, weights[None, order], precision="single")
+            return expansion.evaluate(points)[0][0][np.argsort(order)]
+
+        return multiply
+
+    def _iterate(self, multiply: Callable, tolerance: float, rounds: int) -> np.ndarray:
+        """Conjugate gradients, with this approximation as the preconditioner."""
+        shape = (len(self.seen.values),) * 2
+        system, guess = (LinearOperator(shape, f, dtype=float) for f in (multiply, self._solve))
+        return cg(system, self.seen.values, M=guess, rtol=tolerance, maxiter=rounds)[0]
+
+    def _solve(self, values: np.ndarray) -> np.ndarray:
+        loadings = self.basis.loadings
+        shared = self.inner.T @ (self.inner @ (self._divide(values) @ loadings))
+        return self._divide(values - loadings @ shared)
 
     def _divide(self, values: np.ndarray) -> np.ndarray:
         result = np.empty(len(values))
@@ -105,29 +132,3 @@ def _blocks_of_groups(local: Kernel, seen: Observations) -> list[np.ndarray]:
     places = firsts[:, local.terms[0].active] if local.terms else np.zeros((len(groups), 1))
     size = max(1, _BLOCK * len(groups) // len(seen.values))
     return [np.concatenate([groups[i] for i in block]) for block in compact_blocks(places, size)]
-
-
-def _join_blocks(
-    solver: _BlockSolver, local: Kernel, seen: Observations, noise: float
-) -> np.ndarray:
-    """The weights with the local kernel acting across the blocks' edges too, so that no seam shows.
-
-    Conjugate gradients, with the block solution as the preconditioner.
-    """
-    order = np.concatenate([rows for rows, _ in solver.blocks])
-    terms, places = local.compact(seen.points[order])
-
-    def multiply(weights: np.ndarray) -> np.ndarray:
-        result = solver.loadings @ (weights @ solver.loadings) + (noise + seen.known) * weights
-        nearby = Expansion(terms, places, weights[None, order], precision="single")
-        result[order] += nearby.evaluate(places)[0][0]
-        return result
-
-    shape = (len(order), len(order))
-    return cg(
-        LinearOperator(shape, multiply, dtype=float),
-        seen.values,
-        M=LinearOperator(shape, solver.solve, dtype=float),
-        rtol=1e-4,
-        maxiter=200,
-    )[0]

@@ -19,14 +19,12 @@ class Posterior:
         weights: (m,).
         residuals: (n,) each value minus its prediction from the other groups.
         variances: (n,) the variance expected of those residuals, noise included.
-        local_weights: (n,) where the spatial term is built on every sample instead of the basis.
     """
 
     basis: np.ndarray
     weights: np.ndarray
     residuals: np.ndarray
     variances: np.ndarray
-    local_weights: np.ndarray | None = None
 
 
 def whitener(kernel: Kernel, noise: float, seen: Observations) -> np.ndarray:

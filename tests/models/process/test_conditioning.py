@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cloudmap.models.process import conditioning, nystrom
+from cloudmap.models.process import conditioning, many, nystrom
 from cloudmap.models.process.fit import fit_process, train_process
 from cloudmap.models.process.inducing import choose_basis
 from cloudmap.models.process.kernel import Kernel
@@ -37,7 +37,7 @@ def test_nystrom_equals_its_dense_formulas(monkeypatch):
 
     noise = tuned.noise * np.eye(300)
     inverse = np.linalg.inv(low_rank + noise)
-    plain = nystrom.nystrom_posterior(basis, Kernel(()), seen, tuned.noise)
+    plain = nystrom.Approximation.build(basis, Kernel(()), seen, tuned.noise).posterior()
     np.testing.assert_allclose(cross @ plain.weights, low_rank @ inverse @ seen.values, atol=1e-4)
     np.testing.assert_allclose(
         plain.residuals, inverse @ seen.values / inverse.diagonal(), atol=1e-4
@@ -47,9 +47,9 @@ def test_nystrom_equals_its_dense_formulas(monkeypatch):
     np.testing.assert_allclose(((cross @ root.T) ** 2).sum(axis=1), expected, atol=1e-4)
     assert not np.triu(root, 1).any()
 
-    joined = nystrom.nystrom_posterior(basis, local, seen, tuned.noise)
+    joined = nystrom.Approximation.build(basis, local, seen, tuned.noise).solve_joined()
     whole = low_rank + local.covariance(seen.points, seen.points) + noise
-    np.testing.assert_allclose(joined.local_weights, np.linalg.solve(whole, seen.values), atol=2e-3)
+    np.testing.assert_allclose(joined, np.linalg.solve(whole, seen.values), atol=2e-3)
 
 
 @pytest.fixture(scope="module")
@@ -69,12 +69,22 @@ def test_a_small_variance_basis_keeps_the_mean_and_nearly_the_sd(dense):
 def test_a_mean_on_a_fifth_of_the_samples_loses_little(dense, monkeypatch):
     table, new, exact = dense
     monkeypatch.setattr(conditioning, "EXACT_MEAN", 0)
-    monkeypatch.setattr(conditioning, "MEAN_BASIS", 300)
+    monkeypatch.setattr(many, "MEAN_BASIS", 300)
+    monkeypatch.setattr(many, "STILL_GAINING", np.inf)
     large = fit_process(table, fixed())
     assert [len(each.points) for each in large.expansions] == [512, 300, 1500]
     assert explained(exact, new) - explained(large, new) < 0.005
     again = type(large).from_arrays(large.to_arrays())
     np.testing.assert_array_equal(again.predict(new.X).mean(), large.predict(new.X).mean())
+
+
+def test_a_basis_that_is_too_small_gives_way_to_every_sample(dense, monkeypatch):
+    table, new, exact = dense
+    monkeypatch.setattr(conditioning, "EXACT_MEAN", 0)
+    monkeypatch.setattr(many, "MEAN_BASIS", 30)
+    large = fit_process(table, fixed())
+    assert [len(each.points) for each in large.expansions] == [512, 1500]
+    assert np.std(large.predict(new.X).mean() - exact.predict(new.X).mean()) < 0.02
 
 
 def test_a_given_basis_serves_mean_and_variance_and_improves_with_size(dense):
