@@ -106,5 +106,7 @@ def _power(
     others = np.setdiff1d(np.arange(len(seen.values)), basis.rows)
     others = others[:: -(-len(others) // 2000)]
     prior = first.kernel.variance
-    left = np.maximum(1 - first.evaluate(seen.points[others])[1] / prior, 0)
+    assert first.root is not None
+    explained = first.root @ first.kernel.covariance(first.points, seen.points[others])
+    left = np.maximum(1 - (explained**2).sum(axis=0) / prior, 0)
     return match_power(left, (posterior.variances - noise - seen.known)[others] / prior)

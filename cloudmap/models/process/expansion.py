@@ -17,6 +17,8 @@ Precision = Literal["single", "mixed", "double"]
 
 BATCH = 1024
 STRIP = 512
+#: So few rows in float64 go through plain NumPy, which most fits then need not compile loops for.
+FEW = 96
 #: Squared distances below this many roundings of a point's squared norm are recomputed.
 _CLOSE = 8000
 
@@ -129,6 +131,8 @@ class _Strip(_Batch):
     def covariances(self, batch: _Batch, room: np.ndarray) -> np.ndarray:
         """(batch, strip) covariances in the first row of ``room``. The second is scratch."""
         shape = (len(batch.points), len(self.points))
+        if room.dtype == np.float64 and len(batch.points) <= FEW:
+            return self.kernel.covariance(batch.points, self.points)
         total, scratch = (row[: shape[0] * shape[1]].reshape(shape) for row in room)
         for i, term in enumerate(self.kernel.terms):
             if term.nu in CLOSED_FORMS and term.planar:

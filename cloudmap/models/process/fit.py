@@ -8,6 +8,7 @@ from cloudmap.errors import InputError
 from cloudmap.models.process.calibration import Calibration, Errors, calibrate, optimism
 from cloudmap.models.process.conditioning import Conditioned, condition
 from cloudmap.models.process.distribution import Shape, WarpedNormal
+from cloudmap.models.process.expansion import FEW
 from cloudmap.models.process.likelihood import Observations
 from cloudmap.models.process.outliers import doubt
 from cloudmap.models.process.predictor import ProcessPredictor
@@ -21,8 +22,8 @@ __all__ = ["ProcessFit", "ProcessSettings", "fit_process", "train_process"]
 MOST_SAMPLES, MOST_COLUMNS = 100_000, 2000
 #: Float32 is used if on trial cells it moves no mean or sd by more than this share of the sd.
 _SINGLE_TOLERANCE = 2.5e-4
-#: With so few samples float64 takes about a microsecond a cell, and needs less compiling.
-_FEW = 50
+#: With so few samples float64 takes about a microsecond a cell.
+_TINY = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,9 +138,9 @@ def _relevance(tuned: Tuned, seen: Observations) -> np.ndarray:
 
 def _fastest_safe(predictor: ProcessPredictor, X: np.ndarray) -> ProcessPredictor:
     """The least precision at which rounding does not show. Nearly noiseless data need more."""
-    if len(X) <= _FEW:
+    if len(X) <= _TINY:
         return predictor
-    rows = X[:: -(-len(X) // 48)]
+    rows = X[:: -(-len(X) // (FEW // 2))]
     beside = rows.copy()
     numeric = predictor.features.numeric
     beside[:, numeric] += 0.05 * (np.roll(rows, 1, axis=0) - rows)[:, numeric]
