@@ -19,12 +19,14 @@ def main() -> None:
     parser.add_argument("--share", type=float, default=0.1)
     parser.add_argument("--properties", type=int, default=len(PROPERTIES))
     parser.add_argument("--job", type=Path)
+    parser.add_argument("--output", type=Path, help="An empty folder in which to keep the run.")
     options = parser.parse_args()
     chosen = ", ".join(f"{name} = {{}}" for name in PROPERTIES[::-1][: options.properties])
     with tempfile.TemporaryDirectory() as name:
         job = options.job or write_continent(Path(name, "job"), options.share)
-        run = run_job(job, output=f"{name}/out", properties=f"{{{chosen}}}")
-        cells = json.loads(Path(name, "out/latest/metrics.json").read_text())["coverage"][
+        output = options.output or Path(name, "out")
+        run = run_job(job, output=output, properties=f"{{{chosen}}}")
+        cells = json.loads(Path(output, "latest/metrics.json").read_text())["coverage"][
             "mapped_cells"
         ]
     area, properties = LAND_CELLS / cells, len(PROPERTIES) / options.properties

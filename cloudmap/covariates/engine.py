@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from cloudmap.grid import Window
 from cloudmap.store.cube import Cube
 
+# Scheduling a task takes longer than storing a small tile, so where those are many they share one.
+TASK_VALUES, LEAST_TASKS = 1 << 21, 8
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -40,8 +43,19 @@ def complete(
     engine: Engine, label: str, cube: Cube, make: Callable[[Window], Iterable[NDArray]]
 ) -> None:
     """Compute and store the tiles that a cube lacks. ``make`` gives every layer of one tile."""
-    engine.map(label, partial(_store, cube, make), cube.pending())
+    tiles = cube.pending()
+    each = max(
+        min(TASK_VALUES // (len(cube.names) * cube.tiling.size**2), len(tiles) // LEAST_TASKS), 1
+    )
+    engine.map(
+        label,
+        partial(_store, cube, make),
+        [tiles[i : i + each] for i in range(0, len(tiles), each)],
+    )
 
 
-def _store(cube: Cube, make: Callable[[Window], Iterable[NDArray]], tile: Window) -> None:
-    cube.write(tile, make(tile))
+def _store(
+    cube: Cube, make: Callable[[Window], Iterable[NDArray]], tiles: Sequence[Window]
+) -> None:
+    for tile in tiles:
+        cube.write(tile, make(tile))

@@ -114,6 +114,7 @@ def _unscaled(name: str, y: np.ndarray, lower: float, upper: float) -> Transform
 
 
 def _margin(gaps: np.ndarray) -> float:
-    if gaps.min() > 0:
+    clear = gaps > 1e-12 * gaps.max()  # a value within rounding of an end lies on it
+    if clear.all():
         return 0.0
-    return float(gaps[gaps > 0].min()) / 2 if gaps.max() > 0 else 1.0
+    return float(gaps[clear].min()) / 2 if clear.any() else 1.0

@@ -49,3 +49,10 @@ def test_candidates_follow_the_signs_and_the_bounds():
 def test_refusals(name, message):
     with pytest.raises(InputError, match=message):
         fit_transform(name, np.array([-1.0, 2]), FREE)
+
+
+@pytest.mark.parametrize("name", ["log", "logit"])
+def test_values_within_rounding_of_a_bound_lie_on_it(name):
+    exact, rounded = np.array([0, 0, 3, 6, 7, 7]), np.array([0, 1e-16, 3, 6, 7 - 1e-15, 7])
+    first, second = (fit_transform(name, y, (0, 7)).forward(y) for y in (exact, rounded))
+    assert second == pytest.approx(first)

@@ -133,7 +133,7 @@ def _pixel_size(header: Header, grid: Grid) -> float:
     """The side of a square with the area of the source's pixel in the middle of the map."""
     x = grid.x(np.array([0, 1, 0]) + grid.width // 2)
     y = grid.y(np.array([0, 0, 1]) + grid.height // 2)
-    cols, rows = ~header.transform * reproject(x, y, grid.crs, header.crs)
+    cols, rows = ~header.transform @ reproject(x, y, grid.crs, header.crs)
     pixels = abs(np.linalg.det([cols[1:] - cols[0], rows[1:] - rows[0]]))
     return math.sqrt(grid.dx * grid.dy / pixels)
 

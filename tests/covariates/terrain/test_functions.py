@@ -75,7 +75,7 @@ def test_cells_in_feet_and_scaled_elevations(dem):
 def test_on_a_cluster(dem, tmp_path):
     expected = dems.derive(tmp_path, Z, attributes=("twi", "filled_elevation"))
     options = {"processes": False, "n_workers": 1, "threads_per_worker": 1, "protocol": "inproc://"}
-    with distributed.Client(dashboard_address=None, **options):
+    with distributed.Client(dashboard_address="127.0.0.1:0", **options):
         held = dem.persist()
         assert_array_equal(cloudmap.wetness_index(held, tile=32), expected["twi"])
         assert_array_equal(cloudmap.fill_depressions(held), expected["filled_elevation"])
