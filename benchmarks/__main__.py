@@ -13,6 +13,8 @@ NAMES = (
     "pyramid",
     "series",
     "process_speed",
+    "process_scale",
+    "validation_speed",
     "forest_speed",
     "accuracy",
     "prediction_stage",

@@ -22,6 +22,7 @@ import pandas as pd
 import xarray as xr
 
 import cloudmap
+from benchmarks.measure import DATA
 from cloudmap.covariates.stack import NO_CLASS
 from cloudmap.models.forest.settings import ForestSettings
 from cloudmap.models.learner import Learner
@@ -123,7 +124,7 @@ def cross_validate(model, table, folds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folder", type=Path, nargs="?", default=DATA / "cases")
     parser.add_argument("--models", nargs="+", default=["gp", "forest", "ensemble"])
     parser.add_argument("--cases", nargs="+", default=CASES)
     options = parser.parse_args()

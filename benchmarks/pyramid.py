@@ -6,18 +6,15 @@ The default is 40 million cells, 23 levels and 9 attributes. There is no peer.
 """
 
 import argparse
-import contextlib
 import json
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-import psutil
 
 import cloudmap
+from benchmarks.measure import run_job
 from benchmarks.terrain import write_dem
 from cloudmap.covariates.terrain.settings import MULTISCALE
 from cloudmap.grid import Window
@@ -32,20 +29,6 @@ kind = "terrain"
 source = "dem.tif"
 octaves = {octaves}
 """
-
-
-def run(job: Path) -> tuple[float, int]:
-    """The seconds that the command takes, and the most bytes that any of its processes holds."""
-    start, peak = time.perf_counter(), 0
-    command = [Path(sys.executable).with_name("cloudmap"), "run", job, "--until", "derive"]
-    with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            with contextlib.suppress(psutil.Error):
-                peak = max(peak, *(p.memory_info().rss for p in (process, *process.children())))
-            time.sleep(0.05)
-    if process.returncode:
-        raise SystemExit(process.returncode)
-    return time.perf_counter() - start, peak
 
 
 def storage(cache: Path, size: int) -> tuple[int, int]:
@@ -80,14 +63,14 @@ def main() -> None:
         job = Path(name) / "cloudmap.toml"
         job.write_text(JOB.format(octaves=min(11, options.size.bit_length() - 1)))
         write_dem(job.with_name("dem.tif"), options.size, options.dem)
-        (seconds, peak), (again, _) = run(job), run(job)
+        first, again = (run_job(job, "--until", "derive") for _ in range(2))
         total, base = storage(job.with_name("out") / "cache", options.size)
         layers, read, copy = expansion(job, options.size)
     print("| Measure | Result |\n|---|---|")
     print(f"| Cells, layers | {options.size**2:,}, {layers} |")
-    print(f"| Time, with the cluster's start | {seconds:.1f} s |")
-    print(f"| A second run | {again:.1f} s |")
-    print(f"| Peak memory of a process | {peak / 1e9:.2f} GB |")
+    print(f"| Time, with the cluster's start | {first.seconds:.1f} s |")
+    print(f"| A second run | {again.seconds:.1f} s |")
+    print(f"| Peak memory of a process | {max(first.own, first.child) / 1e9:.2f} GB |")
     print(
         f"| Storage | {total / 1e9:.2f} GB, {total / base:.2f} times the base level's nine layers |"
     )

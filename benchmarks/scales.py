@@ -168,4 +168,6 @@ def curves(path, repeats=2, trees=100):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         job = Path(sys.argv[2]) if len(sys.argv) > 2 else write_job(Path(scratch))
-        {"quick": quick, "paper": paper, "curves": curves}[sys.argv[1]](job)
+        {"quick": quick, "paper": paper, "curves": curves}[
+            sys.argv[1] if sys.argv[1:] else "quick"
+        ](job)

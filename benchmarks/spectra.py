@@ -4,17 +4,16 @@ Both see the same ten folds and up to 30 components. The peer is run with and wi
 the bands, and the better of the two on the test samples is shown. NIRsoil has a published split.
 Geeves has none, so every fourth sample is a test sample in turn.
 
-    python -m benchmarks.spectra FOLDER_OF_DATA_SETS
+    python -m benchmarks.spectra
 """
 
-import sys
-from pathlib import Path
 from time import perf_counter
 
 import numpy as np
 import pandas as pd
 from sklearn.cross_decomposition import PLSRegression
 
+from benchmarks.measure import DATA
 from cloudmap.soil.calibration import MOST_COMPONENTS, calibrate
 from cloudmap.validation.folds import random_folds
 
@@ -63,7 +62,7 @@ def main():
     )
     print("|---|---|---|---|---|---|---|---|---|")
     for name, properties in SETS.items():
-        whole = pd.read_csv(Path(sys.argv[1]) / f"spectra-{name}/samples.csv.gz")
+        whole = pd.read_csv(DATA / f"data/spectra-{name}/samples.csv.gz")
         for column in properties:
             table = whole.dropna(subset=column)
             X, y = table.filter(regex=r"^\d+$").to_numpy(), table[column].to_numpy(float)

@@ -20,7 +20,7 @@ _PUBLIC = {
     "plot_validation": "cloudmap.report.notebook:plot_validation",
     "scales": "cloudmap.pipeline.scales.analysis:scales",
     "design": "cloudmap.pipeline.design.sites:design",
-    "GaussianProcess": "cloudmap.models.estimators:GaussianProcess",
+    "GaussianProcess": "cloudmap.models.process.estimator:GaussianProcess",
     "QuantileForest": "cloudmap.models.forest.estimator:QuantileForest",
     "terrain_attributes": "cloudmap.covariates.terrain.functions:terrain_attributes",
     "terrain_attribute": "cloudmap.covariates.terrain.functions:terrain_attribute",

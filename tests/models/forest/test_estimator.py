@@ -26,5 +26,5 @@ def test_means_sds_quantiles_and_importances():
     assert model.feature_importances_.argmax() == 3
     with pytest.raises(InputError, match="Write 5%"):
         model.predict_quantiles(data.X, [5, 95])
-    with pytest.raises(InputError, match="only 7"):
+    with pytest.raises(InputError, match="not among the 7"):
         QuantileForest(categorical=[7]).fit(data.X, data.y)

@@ -1,24 +1,22 @@
 """The Gaussian process as a scikit-learn regressor."""
 
-import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import ThreadpoolController
 
-from cloudmap.errors import InputError, suggest
+from cloudmap.errors import InputError
 from cloudmap.models.process.distribution import WarpedNormal
 from cloudmap.models.process.fit import train_process
 from cloudmap.models.process.settings import Hyperparameters, KernelForm, ProcessSettings
-from cloudmap.models.training import Column, Role, Training
+from cloudmap.models.sklearn_input import training_table
 from cloudmap.models.transforms import TransformName
 
 
@@ -94,7 +92,7 @@ class GaussianProcess(RegressorMixin, BaseEstimator):
             _seed(self.random_state),
         )
         with _one_blas_thread():
-            fitted = train_process(_training(self, X, y, groups, error), settings)
+            fitted = train_process(training_table(self, X, y, groups, error), settings)
         self.predictor_ = fitted.predictor
         self.hyperparameters_ = fitted.hyperparameters
         self.target_transform_ = fitted.predictor.transform.name
@@ -143,51 +141,3 @@ def _seed(random_state: Any) -> int:
     if isinstance(random_state, np.random.RandomState):
         return int(random_state.randint(2**31))
     return random_state or 0
-
-
-def _training(
-    model: Any, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, error: ArrayLike | None
-) -> Training:
-    """The table that an estimator's ``spatial``, ``categorical`` and ``bounds`` describe."""
-    rows, values = validate_data(model, X, y, dtype=np.float64, y_numeric=True)
-    names = list(getattr(model, "feature_names_in_", [f"x{j}" for j in range(rows.shape[1])]))
-    spatial = _positions("spatial", model.spatial, names)
-    categorical = _positions("categorical", model.categorical, names)
-    if len(set(spatial) - set(categorical)) != len(spatial) or len(spatial) not in (0, 2):
-        raise InputError(f"spatial is {model.spatial!r}. Give the two columns that hold x and y.")
-    roles: dict[int, Role] = dict.fromkeys(categorical, "categorical")
-    roles.update(dict.fromkeys(spatial, "spatial"))
-    if error is not None:
-        error = np.asarray(error, dtype=float)
-        if error.shape not in ((), values.shape) or not (error >= 0).all():
-            raise InputError("error must be one sd of 0 or more, or one for each row.")
-        error = np.broadcast_to(error, values.shape)
-    check_consistent_length(rows, groups)
-    labels = rows[:, spatial] if groups is None and spatial else groups
-    return Training(
-        rows,
-        values.astype(float),
-        tuple(Column(name, roles.get(j, "numeric")) for j, name in enumerate(names)),
-        None if labels is None else _number(np.asarray(labels)),
-        error,
-        model.bounds or (-math.inf, math.inf),
-    )
-
-
-def _number(labels: np.ndarray) -> np.ndarray:
-    return np.unique(labels, axis=0 if labels.ndim > 1 else None, return_inverse=True)[1].ravel()
-
-
-def _positions(parameter: str, chosen: Sequence[int | str] | None, names: list[str]) -> list[int]:
-    positions = []
-    for column in () if chosen is None else chosen:
-        if isinstance(column, Integral) and -len(names) <= int(column) < len(names):
-            positions.append(int(column) % len(names))
-        elif column in names:
-            positions.append(names.index(str(column)))
-        else:
-            raise InputError(
-                f"{parameter} names the column {column!r}, which is not among the {len(names)} "
-                f"of X. {suggest(str(column), names)}"
-            )
-    return positions

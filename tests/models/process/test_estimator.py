@@ -6,7 +6,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from cloudmap.errors import InputError
-from cloudmap.models.estimators import GaussianProcess
+from cloudmap.models.process.estimator import GaussianProcess
 from cloudmap.models.process.settings import Hyperparameters, Matern
 
 
