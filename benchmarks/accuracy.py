@@ -4,7 +4,7 @@ cloudmap's models get each job's own covariates, with one set of defaults. range
 r-cran-ranger) grows 300 trees with a third of the covariates at each split, on the job's rasters at
 the points plus x and y, as a practitioner would run it. CRPS is relative to ranger's.
 
-    python -m benchmarks.accuracy CASES_FOLDER [--models gp forest ensemble exact] [--cases NAME ...]
+    python -m benchmarks.accuracy [CASES_FOLDER] [--models gp forest ensemble exact] [--cases NAME ...]
 
 "exact" is the default process with every sample as an inducing point.
 """

@@ -1,7 +1,7 @@
 """The hot path: weighted sums of covariances with a set of points, in batches that stay in cache."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -10,6 +10,7 @@ import numpy as np
 from cloudmap.models.process import fused
 from cloudmap.models.process.kernel import Kernel, lift_left, lift_right
 from cloudmap.models.process.matern import CLOSED_FORMS
+from cloudmap.models.process.plane import Plane
 from cloudmap.models.process.triangular import multiply_rows
 
 #: All in float32; only the variance's triangular product in float32; all in float64.
@@ -17,6 +18,7 @@ Precision = Literal["single", "mixed", "double"]
 
 BATCH = 1024
 STRIP = 512
+MANY = 4000
 #: So few rows in float64 go through plain NumPy, which most fits then need not compile loops for.
 FEW = 96
 #: Squared distances below this many roundings of a point's squared norm are recomputed.
@@ -41,6 +43,32 @@ class Expansion:
 
     def evaluate(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The sums, (sums, n), and the explained variance, (n,), at points (n, features)."""
+        if self._plane:
+            return self._plane.sums(points[:, self.kernel.active]), np.zeros(len(points))
+        return self._pairwise(points)
+
+    @cached_property
+    def _plane(self) -> Plane | None:
+        """The quicker way, for a mean in x and y alone over many points."""
+        active = self.kernel.active
+        if self.root is not None or len(self.points) < MANY or len(active) != 2:
+            return None
+        kernel = Kernel(
+            tuple(replace(term, rates=term.rates[active]) for term in self.kernel.terms)
+        )
+        flat = replace(self, kernel=kernel, points=self.points[:, active])
+        return Plane(flat.points, flat._sums_over)
+
+    def _sums_over(self, points: np.ndarray, rows: np.ndarray | None) -> np.ndarray:
+        if rows is None:
+            return self._pairwise(points)[0]
+        if not len(rows):
+            return np.zeros((len(self.weights), len(points)))
+        return replace(self, points=self.points[rows], weights=self.weights[:, rows])._pairwise(
+            points
+        )[0]
+
+    def _pairwise(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         sums, explained = np.zeros((len(self.weights), len(points))), np.zeros(len(points))
         dtype = self._weights.dtype
         room = np.empty((2, min(BATCH, len(points)) * len(self._strips[0].points)), dtype)
