@@ -1,6 +1,5 @@
 """Check a job without computing, and project what it will need."""
 
-import math
 import os
 from collections import Counter
 from dataclasses import dataclass
@@ -27,9 +26,11 @@ from cloudmap.store.folder import Folder
 # Rough costs on one core, fitted to the runs in docs/performance.md.
 WORKER_BYTES = 300 << 20
 START_SECONDS = 5.0
-LAYER_SECONDS = 4e-8
+LAYER_SECONDS = 3e-8
 """To make, store or publish one cell of one layer."""
-FLOPS = 5e10
+FIT_SECONDS = 8e-5
+"""Times the number of samples to the power 1.3."""
+CELL_SECONDS, FLOPS = 2e-6, 1e11
 
 
 @dataclass(frozen=True)
@@ -145,8 +146,15 @@ def _unused(survey: Survey) -> dict[str, int]:
     )
 
 
-def _basis(plan: Plan, samples: int) -> int:
-    return min(samples, plan.job.model.inducing or 2048)
+def _bases(plan: Plan, samples: int) -> tuple[int, int]:
+    """The sizes of a process's bases for the mean and for the variance."""
+    # Imported here, since they load numba, which a run's client need not.
+    from cloudmap.models.process.conditioning import EXACT_MEAN, VARIANCE_BASIS
+    from cloudmap.models.process.many import MEAN_BASIS
+
+    if size := plan.job.model.inducing:
+        return min(samples, size), min(samples, size)
+    return samples if samples <= EXACT_MEAN else MEAN_BASIS, min(samples, VARIANCE_BASIS)
 
 
 def _model_seconds(plan: Plan, products: list[Product], cells: int) -> float:
@@ -155,11 +163,9 @@ def _model_seconds(plan: Plan, products: list[Product], cells: int) -> float:
     seconds = 0.0
     for target in {target for product in products for target in product.targets}:
         n = len(target.observations.kept())
-        m = _basis(plan, n)
-        seconds += fits * (
-            0.3 + 100 * n * min(n, 512) * (512 + columns) / FLOPS / math.sqrt(max(n / 4096, 1))
-        )
-        seconds += cells * (1e-6 + (m * m + 4 * m * columns) / FLOPS)
+        mean, variance = _bases(plan, n)
+        seconds += fits * FIT_SECONDS * n**1.3
+        seconds += cells * (CELL_SECONDS + (variance**2 + mean * (2 * columns + 200)) / FLOPS)
     return seconds
 
 
@@ -168,7 +174,7 @@ def _memory(plan: Plan, cells: int, maps: int) -> int:
         4 * cells * maps, OUTPUT_BYTES
     )
     n = max((len(own.kept()) for own in plan.survey.observations), default=0) if plan.survey else 0
-    fitting = 8 * (6 * _basis(plan, n) ** 2 + 6 * n * len(plan.stack.columns))
+    fitting = 8 * (2 * n * _bases(plan, n)[0] + 6 * n * len(plan.stack.columns))
     deriving = cells * max([120, *(own.bytes_per_cell for own in find_all(Harmonics, plan.stack))])
     for section, own in zip(plan.job.covariates.values(), plan.stack.covariates, strict=True):
         if isinstance(section, TerrainSection) and set(WHOLE) & set(section.attributes):

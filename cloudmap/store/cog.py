@@ -1,8 +1,9 @@
 """Write a Cloud Optimized GeoTIFF window by window, with statistics of every cell."""
 
+import contextlib
 import math
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,10 @@ import numpy as np
 import rasterio
 import rasterio.shutil
 from numpy.typing import NDArray
+from rasterio._err import CPLE_BaseError  # a failed copy raises GDAL's own class
+from rasterio.errors import RasterioError
 
+from cloudmap.errors import StoreError
 from cloudmap.grid import Grid, Window
 from cloudmap.store.folder import Folder
 
@@ -77,10 +81,7 @@ def write_cog(
 
     GDAL makes a COG only by copying a finished raster, so the blocks go to scratch disk first.
     """
-    with (
-        tempfile.TemporaryDirectory(prefix="cloudmap-") as scratch,
-        rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES),
-    ):
+    with _scratch(name) as scratch:
         raw, cog = Path(scratch, "raw.tif"), Path(scratch, "cog.tif")
         statistics = _write_raw(raw, grid, band, blocks)
         rasterio.shutil.copy(
@@ -100,6 +101,21 @@ def write_cog(
         )
         folder.upload(name, cog, spent=True)
     return statistics
+
+
+@contextlib.contextmanager
+def _scratch(name: str) -> Iterator[str]:
+    try:
+        with (
+            tempfile.TemporaryDirectory(prefix="cloudmap-") as scratch,
+            rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES),
+        ):
+            yield scratch
+    except (RasterioError, CPLE_BaseError) as error:
+        raise StoreError(
+            f"{name} cannot be made on the worker's scratch disk, {tempfile.gettempdir()}, which may be "
+            f"full ({error}). Free space, point TMPDIR elsewhere, or lower maps.largest_cog."
+        ) from None
 
 
 def is_ours(folder: Folder, name: str) -> bool:

@@ -4,6 +4,7 @@ import rasterio
 from numpy.testing import assert_allclose, assert_array_equal
 from rio_cogeo import cog_validate
 
+from cloudmap.errors import StoreError
 from cloudmap.grid import Grid, Tiling
 from cloudmap.store.cog import Band, write_cog
 from cloudmap.store.folder import Folder
@@ -53,3 +54,23 @@ def test_overviews_of_classes_hold_only_classes(tmp_path):
         written(tmp_path, values, Band("a", classes=True)), overview_level=1
     ) as overview:
         assert_array_equal(np.unique(overview.read(1)), [0, 1, 7, np.nan])
+
+
+def test_a_scratch_disk_that_fills_gives_an_error_or_the_whole_map(tmp_path):
+    """A limit on the size of files makes writes fail as a full disk does."""
+    resource = pytest.importorskip("resource")
+    values = np.random.default_rng(0).normal(size=(700, 1100)).astype(np.float32)
+    before, outcomes = resource.getrlimit(resource.RLIMIT_FSIZE), set()
+    for megabytes in (0.001, 0.5, 1.5, 2.5, 4.5, 5.5, 6.2, 9):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (int(megabytes * 1e6), before[1]))
+        try:
+            path = written(tmp_path / str(megabytes), values, Band("a"))
+        except StoreError as error:
+            outcomes.add("scratch disk" in str(error))
+            continue
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+        with rasterio.open(path) as cog:
+            assert_array_equal(cog.read(1), values)
+        outcomes.add("whole")
+    assert outcomes == {True, "whole"}
