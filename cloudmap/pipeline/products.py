@@ -6,7 +6,7 @@ of a composition come from its log-ratios, and a derived map from the targets th
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,13 +89,6 @@ class Formula:
             if self.expression
             else list(named.values())
         )
-
-    def to_json(self) -> dict[str, object]:
-        return {
-            "wholes": [asdict(whole) for whole in self.wholes],
-            "expression": self.expression and self.expression.text,
-            "bounds": [bound if math.isfinite(bound) else None for bound in self.bounds],
-        }
 
 
 @dataclass(frozen=True, eq=False)
