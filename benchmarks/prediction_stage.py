@@ -10,6 +10,7 @@ import argparse
 import json
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -54,19 +55,23 @@ def write_job(folder: Path, side: int) -> tuple[Path, np.ndarray]:
     return folder / "job.toml", np.column_stack([*corner, grid.x(j), grid.y(i)])
 
 
-def bare_rate(run: Measured, X: np.ndarray) -> float:
-    """Cells a second on one core, for the mean and sd of the run's own model."""
-    model = Model.from_arrays(
-        part(np.load(Path(json.loads(run.output)["run"], "models/value.npz")), "model")
-    )
-    times = []
-    with threadpoolctl.threadpool_limits(1):
-        for _ in range(4):
-            start = time.perf_counter()
-            predicted = model.predict(X)
-            predicted.mean(), predicted.sd()
-            times.append(time.perf_counter() - start)
-    return len(X) / min(times)
+def bare_rates(run: Measured, X: np.ndarray) -> tuple[float, float]:
+    """Cells a second and core for the mean and sd of the run's own model.
+
+    First at its best on one core, and then sustained for some seconds while both cores are at it.
+    """
+    stored = np.load(Path(json.loads(run.output)["run"], "models/value.npz"))
+    model = Model.from_arrays(part(stored, "model"))
+
+    def seconds(_: int) -> float:
+        start = time.perf_counter()
+        predicted = model.predict(X)
+        predicted.mean(), predicted.sd()
+        return time.perf_counter() - start
+
+    with threadpoolctl.threadpool_limits(1), ThreadPoolExecutor(2) as pool:
+        best = min(map(seconds, range(4)))
+        return len(X) / best, len(X) / float(np.mean(list(pool.map(seconds, range(40)))))
 
 
 def main() -> None:
@@ -77,7 +82,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         job, X = write_job(Path(name, "large"), options.side)
         runs = {(options.side, 2): (large := run_job(job, cluster__workers=2))}
-        bare = bare_rate(large, X)
+        bare = bare_rates(large, X)
         if options.scaling:
             job, _ = write_job(Path(name, "small"), side := round(options.side / 10**0.5))
             runs |= {
@@ -85,8 +90,13 @@ def main() -> None:
             }
     rate = options.side**2 / large.stages["predict"]["seconds"] / 2
     print_table(
-        ["Cells/s a core, bare model", "In the stage", "Kept"],
-        [[f"{bare:,.0f}", f"{rate:,.0f}", f"{rate / bare:.0%}"]],
+        ["The bare model", "Cells/s a core", f"Share that the stage keeps, at {rate:,.0f}"],
+        [
+            [label, f"{own:,.0f}", f"{rate / own:.0%}"]
+            for label, own in zip(
+                ("At its best, on one core", "Sustained, on both"), bare, strict=True
+            )
+        ],
     )
     print_table(
         [
