@@ -110,3 +110,21 @@ class Covariate(ABC):
                 for layer in self.layers
             ]
         )
+
+
+class SingleLayer(Covariate):
+    """A covariate of one layer, which is stored as it is read."""
+
+    layer: Layer
+    cube: Cube
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        return (self.layer,)
+
+    @property
+    def cubes(self) -> tuple[Cube, ...]:
+        return (self.cube,)
+
+    def read(self, window: Window, names: Sequence[str]) -> NDArray[np.float32]:
+        return self.cube.read(window)

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-import numpy as np
 from numpy.typing import NDArray
 
-from cloudmap.covariates.covariate import Covariate, Layer, Workspace
+from cloudmap.covariates.covariate import Layer, SingleLayer, Workspace
 from cloudmap.covariates.engine import Engine, complete
 from cloudmap.covariates.gaps import Gaps
 from cloudmap.errors import InputError
@@ -20,7 +19,7 @@ VERSION = 1
 
 
 @dataclass(frozen=True)
-class Mosaic(Covariate):
+class Mosaic(SingleLayer):
     layer: Layer
     assets: tuple[Asset, ...]
     cube: Cube
@@ -43,14 +42,6 @@ class Mosaic(Covariate):
         recipe = ("mosaic", VERSION, assets, layer.categorical, gaps)
         return cls(layer, tuple(assets), workspace.cube("ingest", ["value"], recipe, tiling), gaps)
 
-    @property
-    def layers(self) -> tuple[Layer, ...]:
-        return (self.layer,)
-
-    @property
-    def cubes(self) -> tuple[Cube, ...]:
-        return (self.cube,)
-
     def store(self, engine: Engine) -> None:
         make = partial(_read_tile, self.assets, self.cube.grid, self.layer.categorical, self.gaps)
         complete(engine, "ingest", self.cube, make)
@@ -62,9 +53,6 @@ class Mosaic(Covariate):
                 f"Covariate {self.layer.covariate!r} ({self.assets[0].file.address}) has no valid cell "
                 "on the grid. Check its extent, coordinate system, nodata and valid_range."
             )
-
-    def read(self, window: Window, names: Sequence[str]) -> NDArray[np.float32]:
-        return self.cube.read(window)
 
 
 def _read_tile(

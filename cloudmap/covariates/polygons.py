@@ -1,6 +1,5 @@
 """Covariates from a column of polygons. A cell takes the first polygon that holds its centre."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -8,7 +7,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from cloudmap.covariates.covariate import Covariate, Layer, Workspace
+from cloudmap.covariates.covariate import Layer, SingleLayer, Workspace
 from cloudmap.covariates.engine import Engine
 from cloudmap.covariates.gaps import MOST_CELLS, Gaps
 from cloudmap.errors import InputError, suggest
@@ -104,7 +103,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Polygons(Covariate):
+class Polygons(SingleLayer):
     """It holds the file's address and reads it again to ingest, so that it stays small."""
 
     layer: Layer
@@ -126,14 +125,6 @@ class Polygons(Covariate):
         cube = workspace.cube("ingest", ["value"], recipe)
         return cls(replace(layer, legend=layer.legend or legend), column, file, gaps, cube)
 
-    @property
-    def layers(self) -> tuple[Layer, ...]:
-        return (self.layer,)
-
-    @property
-    def cubes(self) -> tuple[Cube, ...]:
-        return (self.cube,)
-
     def ingest(self, engine: Engine) -> None:
         grid = self.cube.grid
         if pending := self.cube.pending():
@@ -146,9 +137,6 @@ class Polygons(Covariate):
                 f"No polygon of {self.column.href} holds the centre of a cell. "
                 "Check its extent, or use a finer grid."
             )
-
-    def read(self, window: Window, names: Sequence[str]) -> NDArray[np.float32]:
-        return self.cube.read(window)
 
     def _store_tile(self, job: tuple[Window, Shapes]) -> None:
         tile, shapes = job

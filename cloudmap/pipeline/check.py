@@ -105,9 +105,8 @@ def check(job: Job | str | os.PathLike[str]) -> Check:
         for own in plan.stack.covariates
         for cube in own.cubes
     )
-    written = stored + (3 + 1 / 3) * maps * sum(
-        tiles
-    )  # the cache, the Zarr, and COGs with overviews
+    # Each map is in the cache, the Zarr, and a COG with overviews.
+    written = stored + (3 + 1 / 3) * maps * sum(tiles)
     work = written * LAYER_SECONDS + _model_seconds(plan, products, sum(tiles))
     return Check(
         output=job.output,

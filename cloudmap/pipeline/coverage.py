@@ -45,7 +45,7 @@ def coverage_cube(plan: Plan) -> Cube:
 
 def cover(plan: Plan, engine: Engine) -> Coverage:
     cube = coverage_cube(plan)
-    area = None if plan.area.is_whole_grid else plan.area.cube
+    area = plan.area_cube
     complete(engine, "sample", cube, partial(_cover_tile, area, plan.stack.covariates))
     mapped, inside, *lost = cube.valid_cells().tolist()
     coverage = Coverage(

@@ -34,7 +34,7 @@ def _name(layer: Layer) -> str:
 
 def export_covariates(plan: Plan, folder: Folder, engine: Engine) -> None:
     """One ``<layer>.tif`` for each layer."""
-    area = None if plan.area.is_whole_grid else plan.area.cube
+    area = plan.area_cube
     layers = [
         (covariate, layer) for covariate in plan.stack.covariates for layer in covariate.layers
     ]

@@ -22,6 +22,7 @@ from cloudmap.pipeline.survey import job_survey, require_enough
 from cloudmap.samples.observations import Survey
 from cloudmap.sources import files
 from cloudmap.sources.asset import File
+from cloudmap.store.cube import Cube
 from cloudmap.store.folder import Folder
 
 if TYPE_CHECKING:
@@ -51,6 +52,11 @@ class Plan:
     @property
     def output(self) -> Folder:
         return Folder(self.job.output)
+
+    @property
+    def area_cube(self) -> Cube | None:
+        """Marks the mapped area, unless that is the whole grid."""
+        return None if self.area.is_whole_grid else self.area.cube
 
 
 def make_plan(job: Job) -> Plan:

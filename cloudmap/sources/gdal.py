@@ -14,8 +14,8 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from cloudmap.errors import InputError, redact
 from cloudmap.sources.asset import File
+from cloudmap.store.cog import CACHE_BYTES
 
-CACHE_BYTES = 128 << 20
 _PAUSES = (0.2, 1.0, 3.0)
 _OUTAGE = re.compile(
     r"(response|error) code\D{0,3}(5\d\d|429)|(couldn.t|could not|failed to) connect"

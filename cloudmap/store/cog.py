@@ -20,6 +20,7 @@ from cloudmap.store.folder import Folder
 
 BLOCK = 512
 CACHE_BYTES = 128 << 20
+"""GDAL's block cache, which a process's reads and writes share."""
 SOFTWARE = "cloudmap"
 
 

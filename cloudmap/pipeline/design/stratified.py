@@ -118,7 +118,7 @@ class _Draw:
 
 def stratified(plan: Plan, request: DesignRequest, results: Results) -> Chosen:
     """``plan`` is that of ``strata_job``. A cell that lacks a class is in no stratum."""
-    grid, area = plan.workspace.grid, None if plan.area.is_whole_grid else plan.area.cube
+    grid, area = plan.workspace.grid, plan.area_cube
     strata = _Strata(grid, area, plan.stack.covariates, _reach(request.radius, grid))
     counting = [_Count(strata, tile) for tile in plan.workspace.tiling.tiles()]
     results.complete(counting)
