@@ -1,14 +1,13 @@
 """The depths of each row: two columns of numbers, or one of text such as "0-5"."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cloudmap.samples.layout import Depth, Layering
 from cloudmap.samples.numbers import Numbers
-from cloudmap.samples.table import text
+from cloudmap.samples.table import Cell, text
 
 _NUMBER = r"(-?\d+(?:[.,]\d+)?)"
 _INTERVAL = re.compile(
@@ -28,17 +27,13 @@ def parse_depth(words: str) -> Depth | None:
 def read_intervals(numbers: Numbers, layering: Layering) -> NDArray[np.float64]:
     """(row, 2) tops and bottoms in centimetres, NaN where missing."""
     # Zero may stand for a missing lab value, but as a depth it is the surface.
-    numbers = replace(
-        numbers, missing=tuple(code for code in numbers.missing if code not in (0, "0"))
-    )
+    numbers = numbers.keeping_zero()
     if layering.interval:
-        column = layering.interval
-        depths = np.array(
-            [
-                _interval(numbers, column, i, cell)
-                for i, cell in enumerate(numbers.table.column(column))
-            ]
-        )
+        column, known = layering.interval, dict[Cell, Depth]()
+        for position, cell in enumerate(cells := numbers.table.column(column)):
+            if cell not in known:
+                known[cell] = _interval(numbers, column, position, cell)
+        depths = np.array([known[cell] for cell in cells])
     else:
         assert layering.top
         assert layering.bottom
@@ -61,8 +56,8 @@ def read_intervals(numbers: Numbers, layering: Layering) -> NDArray[np.float64]:
     return depths
 
 
-def _interval(numbers: Numbers, column: str, position: int, cell: str | float) -> Depth:
-    if numbers.is_missing(cell):
+def _interval(numbers: Numbers, column: str, position: int, cell: Cell) -> Depth:
+    if numbers.is_missing(cell) or numbers.is_code(cell):
         return Depth(np.nan, np.nan)
     return parse_depth(text(cell)) or numbers.table.refuse(
         position,

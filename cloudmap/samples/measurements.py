@@ -61,6 +61,7 @@ def read_measurements(numbers: Numbers, name: str, measurand: Measurand) -> Meas
             np.where(np.isnan(limit), values, limit),
             np.where(flags == "", sides, flags),
         )
+    _check_codes(table, name, values, sides == "", measurand.bounds)
     under = sides == "<"
     values[under & (values <= 0)] = np.nan  # a stand-in, and no limit
     if measurand.detection_limit is not None:
@@ -83,7 +84,7 @@ def read_measurements(numbers: Numbers, name: str, measurand: Measurand) -> Meas
     ]
     values = np.where(under, values / 2, values)
     _check_censoring(table, name, under, values)
-    _check_range(table, name, values, measurand.bounds)
+    _check_bounds(table, name, values, measurand.bounds)
     return Measurements(values, notes)
 
 
@@ -152,7 +153,7 @@ def _check_censoring(table: Table, name: str, under: NDArray[np.bool_], values: 
         )
 
 
-def _check_range(table: Table, name: str, values: NDArray, bounds: tuple[float, float]) -> None:
+def _check_bounds(table: Table, name: str, values: NDArray, bounds: tuple[float, float]) -> None:
     if (outside := (values < bounds[0]) | (values > bounds[1])).any():
         table.refuse(
             int(outside.argmax()),
@@ -160,16 +161,22 @@ def _check_range(table: Table, name: str, values: NDArray, bounds: tuple[float, 
             f"is outside the bounds {bounds[0]:g} to {bounds[1]:g}. "
             "Correct it, widen the bounds, or list it in samples.missing.",
         )
+
+
+def _check_codes(
+    table: Table, name: str, values: NDArray, plain: NDArray[np.bool_], bounds: tuple[float, float]
+) -> None:
+    """Of the ``plain`` values, which no limit marks. Two bounds vouch for those between them."""
     coded = np.isin(values, FILL_CODES)
     others = values[~coded & ~np.isnan(values)]
-    if coded.any() and others.size and not np.isfinite(bounds).all():
-        stray = coded & (
-            (np.abs(values) > 5 * np.abs(others).max()) | ((values < 0) & (others.min() >= 0))
+    if not (coded.any() and others.size):
+        return
+    far = (np.abs(values) > 5 * np.abs(others).max()) | ((values < 0) & (others.min() >= 0))
+    vouched = np.isfinite(bounds).all() & (values >= bounds[0]) & (values <= bounds[1])
+    if (stray := coded & plain & far & ~vouched).any():
+        table.refuse(
+            int(stray.argmax()),
+            name,
+            "looks like a code for a missing value. List it in samples.missing; if it is a "
+            "measurement, give the property bounds that hold it.",
         )
-        if stray.any():
-            table.refuse(
-                int(stray.argmax()),
-                name,
-                "looks like a code for a missing value. List it in samples.missing; if it is a "
-                "measurement, give the property bounds that hold it.",
-            )

@@ -1,15 +1,15 @@
 """Numbers as people type them: either decimal mark, grouped digits, and words for "missing"."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cloudmap.samples.table import Cell, Table, fold
+from cloudmap.samples.table import Cell, Table, fold, text
 
 Mark = Literal[".", ","]
 
@@ -40,6 +40,16 @@ def readings(word: str) -> dict[str, float]:
     }
 
 
+def _values(cell: Cell) -> Collection[float]:
+    return readings(cell).values() if isinstance(cell, str) else (cell,)
+
+
+def comparable(cell: Cell) -> str:
+    """A form in which 1, "1" and "1,0" are equal, as are "A" and "a"."""
+    values = set(_values(cell))
+    return text(values.pop()) if len(values) == 1 else fold(text(cell))
+
+
 def _marks(cells: Iterable[Cell]) -> set[str]:
     """The decimal marks that some cell can only be read with."""
     options = (readings(cell.lstrip("<>≤≥= ")) for cell in set(cells) if isinstance(cell, str))
@@ -58,7 +68,6 @@ class Numbers:
         """A column, or ``cells`` taken from it, as floats with NaN for missing values."""
         cells = self.table.column(name) if cells is None else cells
         marks = {self.decimal} if self.decimal else _marks(cells)
-        codes = [code for code in self.missing if not isinstance(code, str)]
         values: dict[Cell, float] = {}
         for position, cell in enumerate(cells):
             if cell not in values:
@@ -68,10 +77,21 @@ class Numbers:
             self.table.refuse(
                 int(np.isinf(out).argmax()), name, "is not finite. Correct it or leave it empty."
             )
-        return np.where(np.isin(out, codes), np.nan, out)
+        return np.where(np.isin(out, list(self._codes)), np.nan, out)
 
     def is_missing(self, cell: Cell) -> bool:
         return isinstance(cell, str) and fold(cell) in self._words
+
+    def is_code(self, cell: Cell) -> bool:
+        """Whether a cell is a number that the job lists as missing, however either spells it."""
+        return not self._codes.isdisjoint(_values(cell))
+
+    def keeping_zero(self) -> "Numbers":
+        return replace(self, missing=tuple(code for code in self.missing if 0 not in _values(code)))
+
+    @cached_property
+    def _codes(self) -> frozenset[float]:
+        return frozenset(value for code in self.missing for value in _values(code))
 
     @cached_property
     def _words(self) -> frozenset[str]:

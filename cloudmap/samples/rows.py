@@ -11,7 +11,7 @@ from cloudmap.samples.continuation import fill_down
 from cloudmap.samples.formats import read_table
 from cloudmap.samples.layout import Layout, Variable
 from cloudmap.samples.ledger import Entry
-from cloudmap.samples.numbers import readings
+from cloudmap.samples.numbers import MISSING, comparable
 from cloudmap.samples.table import Cell, Table, fold, text
 
 
@@ -22,9 +22,9 @@ def read_rows(layout: Layout, variables: Sequence[Variable]) -> tuple[Table, lis
     named += [layering.top, layering.bottom, layering.interval] if layering else []
     named += [name for variable in variables for name in variable.column_names]
     expected = [name for name in named if name]
-    table = fill_down(read_table(layout.file, expected), layout)
+    table = fill_down(_blanked(read_table(layout.file, expected), layout), layout)
     if layout.sites and position.site:
-        table = _join(table, read_table(layout.sites, expected), position.site)
+        table = _join(table, _blanked(read_table(layout.sites, expected), layout), position.site)
     kept = matching(table, layout.where)
     sites = table.labels(position.site) if position.site else np.full(len(table), "")
     left_out = [
@@ -51,10 +51,15 @@ def matching(table: Table, wanted: Mapping[str, tuple[Cell, ...]]) -> NDArray[np
     return found
 
 
-def comparable(cell: Cell) -> str:
-    """A form in which 1, "1" and "1,0" are equal, as are "A" and "a"."""
-    values = set(readings(cell).values()) if isinstance(cell, str) else {cell}
-    return text(values.pop()) if len(values) == 1 else fold(text(cell))
+def _blanked(table: Table, layout: Layout) -> Table:
+    """Empty the ids, coordinates and folds that say NA or the like, as R writes an empty cell."""
+    position, cells = layout.position, table.cells.copy()
+    # A table of sites may list one that is really called NA.
+    names = position.x, position.y, layout.fold, None if layout.sites else position.site
+    for index in (index for name in names if name for index in table.matches(name)):
+        empty = {cell for cell in set(cells[:, index]) if fold(text(cell)) in MISSING}
+        cells[[cell in empty for cell in cells[:, index]], index] = ""
+    return replace(table, cells=cells)
 
 
 def _join(horizons: Table, sites: Table, key: str) -> Table:

@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import connected_components
 from cloudmap.grid import Grid
 from cloudmap.samples.coordinates import Coordinates, faults
 from cloudmap.samples.layout import Layout
-from cloudmap.samples.numbers import Numbers
-from cloudmap.samples.rows import comparable, matching
+from cloudmap.samples.numbers import Numbers, comparable
+from cloudmap.samples.rows import matching
 from cloudmap.samples.table import Table, fold
 
 
@@ -51,18 +51,17 @@ def find_sites(numbers: Numbers, layout: Layout, grid: Grid) -> tuple[Sites, NDA
         np.column_stack([place, name]), axis=0, return_index=True, return_inverse=True
     )
     groups = _linked(place, name, (ids != "") & (reasons == ""))
-    folds, moved = _own_folds(table, layout.fold, groups, reasons == "")
     held = matching(table, layout.holdout) if layout.holdout else np.zeros(len(table), bool)
     holdout = np.isin(groups, groups[held])
+    folds, moved = _own_folds(table, layout.fold, groups, (reasons == "") & ~holdout)
     notes = np.full(len(first), "", dtype=object)
     notes[of_row[moved]] = "moved to the fold of another row with its id or coordinates"
     notes[of_row[holdout & ~held]] = "held out with another row that has its id or coordinates"
     labels = np.where(ids[first] == "", (place[first] + 1).astype(str), ids[first]).astype(object)
     # A micrometre hides the last bits, which differ between spellings and versions of PROJ.
     xy = points.on(grid)[first].round(6)
-    return Sites(
-        labels, xy, groups[first], folds[first], holdout[first], reasons[first], notes
-    ), of_row
+    sites = Sites(labels, xy, groups[first], folds[first], holdout[first], reasons[first], notes)
+    return sites, of_row
 
 
 def _numbered(xy: NDArray) -> NDArray[np.intp]:
@@ -94,7 +93,7 @@ def _own_folds(
     if column is None:
         return np.full(len(table), "", dtype=object), np.zeros(len(table), bool)
     stated = np.array([comparable(cell) for cell in table.column(column)], dtype=object)
-    given = ~np.isin(stated, ["", "na", "nan"])
+    given = stated != ""
     first = dict(zip(groups[given][::-1], stated[given][::-1], strict=True))
     folds = np.array([first.get(group, "") for group in groups], dtype=object)
     if (lacking := (folds == "") & usable).any():

@@ -111,3 +111,19 @@ def test_usgs_selenium_keeps_its_blanks_under_the_limit_and_silver_is_refused(da
     assert table.se_ppm.mean() / mean == pytest.approx(1.63, abs=0.01)
     with pytest.raises(InputError, match=r"'ag_ppm'.*are under the detection limit"):
         survey(tmp_path / "t.csv", variable=Variable("ag", "ag_ppm"), **place)
+
+
+@pytest.mark.parametrize("bounds", [(-np.inf, np.inf), (0, 100)])
+def test_a_fill_code_does_not_pass_for_a_value_under_the_limit(tmp_path, bounds):
+    with pytest.raises(InputError, match=r"row 3.*'-9999' looks like a code"):
+        column_of(tmp_path, ["7", "-9999", "3"], detection_limit=1, bounds=bounds)
+    found = column_of(tmp_path, ["7", "-0.02", "3"], detection_limit=1, bounds=bounds)
+    assert values(found) == [7, 0.5, 3]
+
+
+@pytest.mark.parametrize("code", [-1, "-1", "-1,0"])
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+def test_a_code_holds_however_the_job_and_the_file_spell_it(tmp_path, name, code):
+    table = pd.DataFrame({"x": [500_010, 500_020], "y": 5_299_000, "v": [2.5, -1.0]})
+    getattr(table, f"to_{name[2:]}")(tmp_path / name, index=False)
+    assert values(survey(tmp_path / name, missing=[code])) == [2.5]

@@ -87,3 +87,30 @@ def test_a_filter_leaves_rows_out_and_says_so(tmp_path):
 def test_a_site_without_a_fold_is_an_error(tmp_path):
     with pytest.raises(InputError, match="row 5, column 'fold'"):
         survey(tmp_path / "t.csv", LINKED.replace("4,2.0", "4,"), fold="fold")
+
+
+def test_the_holdout_set_needs_no_fold(tmp_path):
+    content = "x,y,v,f,set\n500010,5299000,1,1,\n500020,5299000,2,2,\n500030,5299000,3,,test"
+    found = survey(tmp_path / "t.csv", content, fold="f", holdout={"set": ("test",)})
+    assert found.sites.folds.tolist() == ["1", "2", ""]
+
+
+@pytest.mark.parametrize("word", ["", "NA", "N/A", "-", "NULL"])
+def test_a_word_for_missing_is_no_fold_and_no_id(tmp_path, word):
+    content = f"x,y,v,f\n500010,5299000,1,1\n500020,5299000,2,{word}\n500030,5299000,3,{word}"
+    with pytest.raises(InputError, match=r"row 3.*is not a fold"):
+        survey(tmp_path / "t.csv", content, fold="f")
+    assert len(set(survey(tmp_path / "t.csv", site="f").sites.groups)) == 3
+
+
+@pytest.mark.parametrize(("site", "rest"), [("id", "NA,NA,NA"), ("id", "a,-,-"), (None, "a,NA,NA")])
+def test_a_profile_continues_under_words_for_missing(tmp_path, site, rest):
+    content = f"id,x,y,top,bottom,v\na,500010,5299000,0,10,1\n{rest},10,20,3"
+    keys = {"top": "top", "bottom": "bottom", "depths": [[0, 20]]}
+    assert values(survey(tmp_path / "t.csv", content, site=site, **keys)) == [2]
+
+
+def test_a_code_may_stand_for_a_missing_interval(tmp_path):
+    content = "x,y,d,v\n500010,5299000,0-10,1\n500020,5299000,-9999,2"
+    found = survey(tmp_path / "t.csv", content, interval="d", depths=[[0, 10]], missing=[-9999])
+    assert (values(found), reasons(found, "dropped")) == ([1], ["no depth"])

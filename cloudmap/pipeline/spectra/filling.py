@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cloudmap.errors import InputError
-from cloudmap.pipeline.spectra.joining import Samples, numbers_of
+from cloudmap.pipeline.spectra.joining import Samples
 from cloudmap.pipeline.spectra.request import SpectraRequest
 from cloudmap.samples.measurements import Measurand, read_measurements
 from cloudmap.samples.rows import matching
@@ -56,7 +56,7 @@ def fill(samples: Samples, name: str, request: SpectraRequest) -> tuple[Filled, 
     """A summary, and the property's column followed by one for each of ``SUFFIXES``."""
     table, scanned = samples.table, samples.scanned
     bounds = request.bounds.get(name, (-math.inf, math.inf))
-    measured = read_measurements(numbers_of(table, request), name, Measurand(bounds))
+    measured = read_measurements(request.numbers(table), name, Measurand(bounds))
     lab = measured.values[scanned]
     held = matching(table, request.holdout)[scanned] & bool(request.holdout) & ~np.isnan(lab)
     known = ~np.isnan(lab) & ~held

@@ -10,7 +10,6 @@ from cloudmap.errors import InputError
 from cloudmap.pipeline.spectra.bands import band_columns, read_bands, without_columns
 from cloudmap.pipeline.spectra.request import SpectraRequest
 from cloudmap.samples.formats import TableFile, read_table
-from cloudmap.samples.numbers import Numbers, readings
 from cloudmap.samples.table import Table, fold
 from cloudmap.soil.spectra import UNITS, Scans, splice
 
@@ -25,11 +24,6 @@ class Samples:
     scanned: NDArray[np.bool_]
     spectra: list[NDArray[np.float64]]
     replicates: int
-
-
-def numbers_of(table: Table, request: SpectraRequest) -> Numbers:
-    codes = [value for code in request.missing for value in readings(code).values()]
-    return Numbers(table, request.decimal, (*request.missing, *codes))
 
 
 def read_samples(request: SpectraRequest) -> Samples:
@@ -72,7 +66,7 @@ def _split(table: Table, request: SpectraRequest, stated: str | None) -> tuple[T
             f"{table.address} does not say whether its bands are wavelengths or wavenumbers. "
             "Give each file's, as in --unit nm --unit cm-1."
         )
-    scans = Scans.of(*read_bands(numbers_of(table, request), bands), unit or "nm")
+    scans = Scans.of(*read_bands(request.numbers(table), bands), unit or "nm")
     return without_columns(table, bands), scans
 
 

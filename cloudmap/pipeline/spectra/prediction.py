@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from cloudmap.errors import InputError
 from cloudmap.pipeline.spectra.filling import SUFFIXES, Filled, fill
-from cloudmap.pipeline.spectra.joining import Samples, numbers_of, read_samples
+from cloudmap.pipeline.spectra.joining import Samples, read_samples
 from cloudmap.pipeline.spectra.request import SpectraRequest
 from cloudmap.samples.numbers import Numbers
 from cloudmap.samples.table import fold
@@ -86,7 +86,7 @@ def _columns(
                 "on predictions."
             )
     numbers, labels = (
-        numbers_of(table, request),
+        request.numbers(table),
         {fold(name or "") for name in (request.id, request.site)},
     )
     columns = [

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from cloudmap.errors import InputError, suggest
-from cloudmap.samples.numbers import Mark
-from cloudmap.samples.table import fold
+from cloudmap.samples.numbers import Mark, Numbers
+from cloudmap.samples.table import Table, fold
 from cloudmap.soil.spectra import UNITS
 
 
@@ -63,3 +63,6 @@ class SpectraRequest:
     @property
     def inputs(self) -> tuple[str, ...]:
         return (self.lab, *self.spectra) if self.lab else self.spectra
+
+    def numbers(self, table: Table) -> Numbers:
+        return Numbers(table, self.decimal, self.missing)
