@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cloudmap.covariates.covariate import Layer, SingleLayer, Workspace
 from cloudmap.covariates.engine import Engine
-from cloudmap.covariates.gaps import MOST_CELLS, Gaps
+from cloudmap.covariates.gaps import Gaps
 from cloudmap.errors import InputError, suggest
 from cloudmap.grid import Grid, Window
 from cloudmap.sources import files
@@ -59,8 +59,10 @@ class Column:
     nodata: tuple[float, ...] = ()
     regrouping: Reclassification | None = None
 
-    def read(self, grid: Grid) -> tuple[Shapes, Legend]:
-        features = read_polygons(self.href, grid.crs, self.layer)
+    def read(self, grid: Grid, halo: int = 0) -> tuple[Shapes, Legend]:
+        """The polygons that reach the grid or its halo. The codes are those of the whole file."""
+        window = grid.window.grow(halo)
+        features = read_polygons(self.href, grid.crs, self.layer, grid.crop(window).bounds)
         if self.name not in features.columns:
             raise InputError(
                 f"{self.href} has no column {self.name!r}. {suggest(self.name, features.columns)}"
@@ -69,7 +71,7 @@ class Column:
         values, legend = (
             self._numbers(column) if column.dtype.kind in "biuf" else self._texts(column)
         )
-        shapes = Shapes(features.shapes, values).near(grid, grid.window.grow(MOST_CELLS))
+        shapes = Shapes(features.shapes, values).near(grid, window)
         if self.regrouping:
             shapes = replace(shapes, values=self.regrouping.apply(shapes.values, self.href))
             legend = self.regrouping.legend
@@ -115,7 +117,7 @@ class Polygons(SingleLayer):
     @classmethod
     def plan(cls, layer: Layer, column: Column, gaps: Gaps, workspace: Workspace) -> "Polygons":
         file = files.find(column.href)
-        shapes, legend = column.read(workspace.grid)
+        shapes, legend = column.read(workspace.grid, gaps.halo)
         if not len(shapes.near(workspace.grid, workspace.grid.window).values):
             raise InputError(
                 f"{column.href} has no polygon with a value of {column.name!r} on the grid. "
@@ -128,7 +130,7 @@ class Polygons(SingleLayer):
     def ingest(self, engine: Engine) -> None:
         grid = self.cube.grid
         if pending := self.cube.pending():
-            shapes, _ = self.column.read(grid)
+            shapes, _ = self.column.read(grid, self.gaps.halo)
             files.confirm_unchanged(self.file)
             jobs = [(tile, shapes.near(grid, tile.grow(self.gaps.halo))) for tile in pending]
             engine.map("ingest", self._store_tile, jobs)

@@ -115,13 +115,12 @@ class GridSection(Section):
         return self
 
     def plan(self, cache: Folder) -> tuple[Workspace, Area]:
-        like = _grid_like(self.like) if self.like else None
-        crs = like.crs if like else str(self.crs)
-        within = read_polygons(self.area, crs, self.layer).shapes if self.area else None
-        grid = like or self._grid(self.bounds or self._snapped(shapely.total_bounds(within)))
-        without = [
-            read_polygons(m.source, crs, m.layer).shapes for m in self.mask if not m.is_raster
-        ]
+        grid = _grid_like(self.like) if self.like else self.bounds and self._grid(self.bounds)
+        crs, around = (grid.crs, grid.bounds) if grid else (str(self.crs), None)
+        within = read_polygons(self.area, crs, self.layer, around).shapes if self.area else None
+        grid = grid or self._grid(self._snapped(shapely.total_bounds(within)))
+        drawn = (mask for mask in self.mask if not mask.is_raster)
+        without = [read_polygons(m.source, crs, m.layer, grid.bounds).shapes for m in drawn]
         outline = Outline(within, np.concatenate([Outline().without, *without]))
         tiling = outline.touched(self._tiling(grid))
         if next(tiling.tiles(), None) is None:

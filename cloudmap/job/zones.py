@@ -31,7 +31,7 @@ class ZonesSection(Section):
     )
 
     def read(self, grid: Grid) -> Zones:
-        found = read_polygons(self.source, grid.crs, self.layer)
+        found = read_polygons(self.source, grid.crs, self.layer, grid.bounds)
         names = [str(number + 1) for number in range(len(found.shapes))]
         if self.column:
             columns = {fold(name): values for name, values in found.columns.items()}

@@ -8,12 +8,16 @@ import numpy as np
 import shapely
 from affine import Affine
 from numpy.typing import NDArray
+from pyproj import Transformer
 from rasterio.features import rasterize
 
 from cloudmap.errors import InputError
-from cloudmap.grid import Grid, Window
-from cloudmap.projection import reproject
+from cloudmap.grid import Bounds, Grid, Window
+from cloudmap.projection import parse_crs, reproject, reproject_bounds
 from cloudmap.sources import files
+
+_MARGIN = 0.1
+"""The share of a grid's size by which polygons are kept beyond it."""
 
 
 @dataclass(frozen=True)
@@ -49,13 +53,19 @@ def read_features(href: str, layer: str | None = None) -> Features:
             f"{href} cannot be read as a vector file ({error}). "
             "Save it as a GeoPackage or GeoJSON; zip a shapefile that is not on a local disk."
         ) from None
-    return Features(
-        meta["crs"], shapely.from_wkb(shapes), dict(zip(meta["fields"], values, strict=True))
-    )
+    # GDAL and desktop GIS take a ring that is not closed.
+    shapes = shapely.from_wkb(shapes, on_invalid="fix")
+    return Features(meta["crs"], shapes, dict(zip(meta["fields"], values, strict=True)))
 
 
-def read_polygons(href: str, crs: str, layer: str | None = None) -> Features:
-    """The polygons of a vector file in another CRS, with edges that bend as they should there."""
+def read_polygons(
+    href: str, crs: str, layer: str | None = None, around: Bounds | None = None
+) -> Features:
+    """The polygons of a vector file in another CRS, with edges that bend as they should there.
+
+    Only their parts ``around`` a box in that CRS are kept, which may leave some empty. A projection
+    tears or folds the far side of the Earth, and would turn the world's ocean inside out.
+    """
     found = read_features(href, layer)
     if found.crs is None:
         raise InputError(f"{href} has no coordinate system. Assign one, as with `ogr2ogr -a_srs`.")
@@ -63,20 +73,50 @@ def read_polygons(href: str, crs: str, layer: str | None = None) -> Features:
     kept &= ~shapely.is_empty(found.shapes)
     if not kept.any():
         raise InputError(f"{href} holds no polygon. Give a file of polygons, not points or lines.")
-    left, bottom, right, top = shapely.total_bounds(found.shapes[kept])
-    dense = shapely.segmentize(found.shapes[kept], max(right - left, top - bottom, 1e-9) / 512)
+    shapes = found.shapes[kept]
+    if around and (region := _region(around, crs, found.crs)):
+        shapes = _cut(shapes, region)
+    left, bottom, right, top = shapely.total_bounds(shapes)
+    dense = shapely.segmentize(shapes, np.nanmax([right - left, top - bottom, 1e-9]) / 512)
     x, y = shapely.get_coordinates(dense).T
     x, y = reproject(x, y, found.crs, crs)
     if np.isnan(x).any():
         raise InputError(
             f"{href} reaches beyond the grid's coordinate system. Clip it, and check its CRS."
         )
-    shapes = shapely.make_valid(
-        shapely.set_coordinates(dense, np.column_stack([x, y])),
-        method="structure",
-        keep_collapsed=False,
-    )
+    shapes = _valid(shapely.set_coordinates(dense, np.column_stack([x, y])))
     return Features(crs, shapes, {name: values[kept] for name, values in found.columns.items()})
+
+
+def _region(bounds: Bounds, crs: str, target: str) -> shapely.Geometry | None:
+    """A shape in another CRS that holds a box with room to spare, or None if there is none."""
+    left, bottom, right, top = bounds
+    room = _MARGIN * max(right - left, top - bottom)
+    grown = left - room, bottom - room, right + room, top + room
+    box = reproject_bounds(grown, crs, target)
+    if box is None or not parse_crs(target).is_geographic:
+        return box and shapely.box(*box)
+    # PROJ knows of the poles and the antimeridian. Longitudes may also run from 0 to 360.
+    transformer = Transformer.from_crs(parse_crs(crs), parse_crs(target), always_xy=True)
+    west, south, east, north = transformer.transform_bounds(*grown)
+    turns = np.array([-360, 0, 360])
+    return shapely.union_all(
+        shapely.box(west + turns, south, east + 360 * (west > east) + turns, north)
+    )
+
+
+def _cut(shapes: NDArray[np.object_], region: shapely.Geometry) -> NDArray[np.object_]:
+    shapely.prepare(region)
+    boxes = shapely.envelope(shapes)
+    inside = shapely.covers(region, boxes)
+    across = shapely.intersects(region, boxes) & ~inside
+    parts = np.where(inside, shapes, np.array(shapely.Polygon()))
+    parts[across] = shapely.intersection(_valid(shapes[across]), region)
+    return parts
+
+
+def _valid(shapes: NDArray[np.object_]) -> NDArray[np.object_]:
+    return shapely.make_valid(shapes, method="structure", keep_collapsed=False)
 
 
 def burn(

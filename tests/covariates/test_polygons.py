@@ -1,10 +1,16 @@
+import json
+
 import numpy as np
 import pyogrio
 import pytest
 import shapely
 
+from cloudmap.covariates.engine import Threads
 from cloudmap.errors import InputError
+from cloudmap.job.grid import GridSection
+from cloudmap.job.zones import ZonesSection
 from cloudmap.projection import reproject
+from cloudmap.store.folder import Folder
 from tests.covariates.scenery import GRID, Counting, assert_same, derive, layers, plan
 
 X, Y = np.meshgrid(GRID.x(np.arange(30)), GRID.y(np.arange(24)))
@@ -74,3 +80,63 @@ def test_faults_are_named(tmp_path):
     save(tmp_path / "a.gpkg", depth=[7, 1, 2])
     with pytest.raises(InputError, match="changed during the run"):
         layers(planned)
+
+
+def geojson(path, *geometries):
+    features = [{"type": "Feature", "properties": {"n": 1}, "geometry": g} for g in geometries]
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    return str(path)
+
+
+@pytest.mark.parametrize(
+    ("crs", "lon", "lat", "west"),
+    [
+        ("EPSG:3035", 10, 52, -180),
+        ("EPSG:32632", 10, 52, -180),
+        ("EPSG:32721", -57, -12, 0),
+        ("EPSG:3460", 178.8, -17, -180),
+        ("EPSG:3413", 0, 88.5, -180),
+    ],
+)
+def test_the_worlds_ocean_is_not_turned_inside_out(tmp_path, crs, lon, lat, west):
+    island = shapely.Point((lon - west) % 360 + west, lat).buffer(1)
+    ocean = shapely.box(west, -90, west + 360, 90) - island
+    source = geojson(tmp_path / "ocean.geojson", ocean.__geo_interface__)
+    centre = np.ravel(reproject(np.array([lon]), np.array([lat]), "EPSG:4326", crs))
+    keys = {"crs": crs, "resolution": 10_000, "bounds": [*centre - 2e5, *centre + 2e5]}
+
+    def mapped(**more):
+        workspace, area = GridSection(**keys, **more).plan(Folder(str(tmp_path)))
+        area.ingest(Threads())
+        return workspace.grid, area.read(workspace.grid.window, ["area"])[0] == 1
+
+    grid, land = mapped(mask=source)
+    x, y = np.meshgrid(grid.x(np.arange(40)), grid.y(np.arange(40)))
+    lons, lats = reproject(x, y, crs, "EPSG:4326")
+    truth = shapely.contains_xy(island, (lons - west) % 360 + west, lats)
+    assert truth.any()
+    assert (land != truth).sum() <= 2
+    np.testing.assert_array_equal(mapped(area=source)[1], ~land)
+    sea = derive({"source": source, "column": "n"}, tmp_path, grid)[""]
+    np.testing.assert_array_equal(sea == 1, ~land)
+    (zone,) = ZonesSection(source=source).read(grid).shapes
+    np.testing.assert_array_equal(shapely.contains_xy(zone, x, y), ~land)
+
+
+def test_polygons_that_are_all_elsewhere_mask_nothing_and_give_no_covariate(tmp_path):
+    source = geojson(tmp_path / "far.geojson", shapely.box(95, -5, 105, 5).__geo_interface__)
+    keys = {"crs": GRID.crs, "resolution": 20, "bounds": GRID.bounds}
+    _, area = GridSection(**keys, mask=source).plan(Folder(str(tmp_path)))
+    area.ingest(Threads())
+    assert (area.read(GRID.window, ["area"]) == 1).all()
+    with pytest.raises(InputError, match="lies outside the grid"):
+        GridSection(**keys, area=source).plan(Folder(str(tmp_path)))
+    with pytest.raises(InputError, match="no polygon with a value"):
+        plan({"source": source, "column": "n"}, tmp_path)
+
+
+@pytest.mark.filterwarnings("ignore:Non closed ring")
+def test_a_ring_need_not_be_closed(tmp_path):
+    ring = [[8, 50], [10, 50], [10, 51], [8, 51]]
+    source = geojson(tmp_path / "open.geojson", {"type": "Polygon", "coordinates": [ring]})
+    assert (derive({"source": source, "column": "n"}, tmp_path)[""] == 1).all()
