@@ -1,5 +1,6 @@
 """What a raster file says about itself, and the assets that paths and globs name."""
 
+import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -82,19 +83,33 @@ def _sidecars(names: Sequence[str], seen: set[str]) -> Iterator[File]:
     for name in names[1:]:
         if name in seen or name.endswith(".ovr"):
             continue
-        href = (
-            name.replace("/vsis3/", "s3://", 1)
-            if name.startswith("/vsis3/")
-            else name.removeprefix("/vsicurl/")
-        )
-        yield files.unversioned(href) if href.startswith("/vsi") else files.find(href)
+        yield _file_of(name)
         if name.lower().endswith(".vrt"):
             with rasterio.open(name) as nested:
                 yield from _sidecars(nested.files, seen)
 
 
-def read_headers(patterns: Sequence[str]) -> list[Header]:
-    """The header of each file that the paths and globs name, in their order."""
-    hrefs = dict.fromkeys(href for pattern in patterns for href in files.expand(pattern))
+def _file_of(name: str) -> File:
+    """From one of GDAL's names, which may be that of a part, as NETCDF:"rain.nc":pr is."""
+    if part := re.match(r'[\w:]+:"([^"]+)"', name):
+        name = part[1]
+    href = re.sub("^/vsis3/", "s3://", name).removeprefix("/vsicurl/")
+    opaque = re.match(r"/vsi|(?!s3:|https?:)\w{2,}:", href)
+    return files.unversioned(href) if opaque else files.find(href)
+
+
+def read_headers(patterns: Sequence[str], numbered: bool = False) -> list[Header]:
+    """The header of each file that the paths and globs name, in their order.
+
+    A glob's files are in the order of their names, in which 2 comes before 10 if ``numbered``.
+    """
+    order = _by_number if numbered else str
+    hrefs = dict.fromkeys(
+        href for pattern in patterns for href in sorted(files.expand(pattern), key=order)
+    )
     with ThreadPoolExecutor(8) as pool:
         return list(pool.map(lambda href: read_header(files.find(href)), hrefs))
+
+
+def _by_number(href: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), href)

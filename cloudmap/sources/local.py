@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from cloudmap.climate.normals import months_of_any_year
-from cloudmap.errors import InputError
+from cloudmap.errors import InputError, redact
 from cloudmap.grid import Bounds, Grid
 from cloudmap.projection import crs_label, intersects
 from cloudmap.sources.asset import Asset
@@ -43,7 +43,7 @@ class _Image(NamedTuple):
         description = self.header.descriptions[self.asset.band - 1]
         if self.stacked:
             return [description]
-        *folders, name = self.header.file.address.partition("#")[0].split("/")
+        *folders, name = redact(self.header.file.href).split("/")
         return [description, name, "/".join(folders[-3:])]
 
 
@@ -83,7 +83,7 @@ class FileScenes:
 
     def _images(self, part: Part) -> list[_Image]:
         if part.source not in self._headers:
-            self._headers[part.source] = read_headers(part.source)
+            self._headers[part.source] = read_headers(part.source, numbered=bool(self._dating))
         images = []
         for header in self._headers[part.source]:
             count = len(header.descriptions)
@@ -105,7 +105,9 @@ def _dates(images: list[_Image], dating: Dating) -> list[datetime.date]:
     if dating.dates:
         return _given_dates(images, list(dating.dates))
     dates = _written_dates(images, dating.formats)
-    if dating.normals and len({date.month for date in dates or ()}) < 12:
+    # A date in the name of a file or folder may be that of its download, but a band's is its own.
+    own = dates and all(image.stacked for image in images) and len(set(dates)) > 1
+    if dating.normals and not own and len({date.month for date in dates or ()}) < 12:
         dates = _normal_months(images) or dates
     if dates is None:
         lacking = next(image for image in images if not _written_dates([image], dating.formats))

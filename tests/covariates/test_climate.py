@@ -105,3 +105,10 @@ def test_months_are_found_in_any_layout_and_unit(tmp_path):
 def test_tables_that_cannot_work_are_refused(tmp_path, keys, message):
     with pytest.raises(ValueError, match=message):
         plan({"kind": "climate", **keys}, tmp_path)
+
+
+def test_twelve_dated_bands_are_not_taken_for_twelve_months(tmp_path):
+    years = [f"{year}-01-01" for year in range(2001, 2013)]
+    source = write(tmp_path / "yearly.tif", np.ones((12, 24, 30), np.float32), descriptions=years)
+    with pytest.raises(InputError, match="no image for February"):
+        plan({"kind": "climate", "precipitation": source}, tmp_path)

@@ -214,3 +214,17 @@ def test_a_fit_that_would_not_fit_in_memory_is_refused(tmp_path):
     table = series(source=write(tmp_path / "a.tif", VALUES, descriptions=DATES.date))
     with pytest.raises(InputError, match=r"Set grid\.tile to 1\d{3} or less"):
         plan(table, tmp_path, replace(GRID, height=8192, width=8192), tile=8192)
+
+
+def test_numbered_files_meet_their_dates_and_masks_in_the_order_of_their_numbers(tmp_path):
+    cloudy = np.zeros(VALUES.shape, np.uint8)
+    cloudy[9] = 1
+    for number, (date, image, cloud) in enumerate(zip(DATES, VALUES, cloudy, strict=True), 1):
+        write(tmp_path / f"ndvi_{number}.tif", image)
+        write(tmp_path / f"cloud_{number}.tif", cloud)
+        write(tmp_path / f"plot #1/{date:%Y%m%d}.tif", image)
+    listed = series(source=tmp_path / "ndvi_*.tif", dates=list(DATES.date))
+    assert_fits(derive(listed, tmp_path), VALUES)
+    mask = {"source": tmp_path / "cloud_*.tif", "keep": 0}
+    named = series(source=tmp_path / "plot #1/*.tif", mask=mask)
+    assert_fits(derive(named, tmp_path), np.where(cloudy, np.nan, VALUES))

@@ -249,3 +249,16 @@ def test_a_signed_url_is_read_and_its_signature_goes_nowhere(tmp_path, caplog, m
                 read(f"{url}/{name}?sig=SECRET", SAME)
             assert "SECRET" not in str(caught.value)
     assert "SECRET" not in caplog.text
+
+
+def test_a_vrt_may_name_one_variable_of_a_netcdf_file(tmp_path):
+    both = write(tmp_path / "a.tif", np.stack([0 * NOISE, NOISE]))
+    rasterio.shutil.copy(both, tmp_path / "a.nc", driver="netCDF")
+    for part in (f"GTIFF_DIR:1:{both}", f'NETCDF:"{tmp_path}/a.nc":Band2'):
+        rasterio.shutil.copy(part, tmp_path / "a.vrt", driver="VRT")
+        (header,) = read_headers([str(tmp_path / "a.vrt")])
+        found = read(tmp_path / "a.vrt", SAME, band=len(header.descriptions))
+        np.testing.assert_array_equal(found, read(both, SAME, band=2))
+    assert read_headers([str(tmp_path / "a.vrt")]) == [header]
+    os.utime(tmp_path / "a.nc", (0, 0))
+    assert read_headers([str(tmp_path / "a.vrt")]) != [header]
