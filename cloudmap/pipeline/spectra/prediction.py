@@ -4,13 +4,14 @@ import contextlib
 import os
 from dataclasses import dataclass
 
+import numpy as np
 from numpy.typing import NDArray
 
 from cloudmap.errors import InputError
 from cloudmap.pipeline.spectra.filling import SUFFIXES, Filled, fill
 from cloudmap.pipeline.spectra.joining import Samples, read_samples
 from cloudmap.pipeline.spectra.request import SpectraRequest
-from cloudmap.samples.numbers import Numbers
+from cloudmap.samples.numbers import Numbers, readings
 from cloudmap.samples.table import fold
 from cloudmap.store.folder import Folder
 from cloudmap.store.tables import to_csv
@@ -30,8 +31,8 @@ class SpectraResult:
 
 def predict_from_spectra(request: SpectraRequest) -> SpectraResult:
     """Write the sample table. Each property gets columns for its error, source and outlier flags."""
-    place, _, file = Folder.at(request.output).url.rpartition("/")
-    folder = Folder(place or "/")
+    place, file = os.path.split(Folder.at(request.output).url)
+    folder = Folder(place)
     _protect(folder, file, request)
     try:
         samples = read_samples(request)
@@ -85,10 +86,8 @@ def _columns(
                 f"{table.address} already has a column {added!r}. Rename it, and do not calibrate "
                 "on predictions."
             )
-    numbers, labels = (
-        request.numbers(table),
-        {fold(name or "") for name in (request.id, request.site)},
-    )
+    numbers = request.numbers(table)
+    labels = {fold(name or "") for name in (request.id, request.site)}
     columns = [
         (name, cells if fold(name) in labels else _carried_over(numbers, name, cells))
         for i, (name, cells) in enumerate(zip(table.header, table.cells.T, strict=True))
@@ -107,7 +106,12 @@ def _carried_over(numbers: Numbers, name: str, cells: NDArray) -> NDArray:
 
     As text the former would be guarded like formulas, and the latter be at odds with the new columns.
     """
-    if any(isinstance(cell, str) and (cell[:1] in ("-", "+") or "," in cell) for cell in cells):
+    words = {cell for cell in cells if isinstance(cell, str)}
+    numeric = {word for word in words if numbers.is_missing(word) or readings(word)}
+    signed = any(word.startswith(("-", "+")) for word in numeric)
+    if signed or (numeric == words and any("," in word for word in words)):
+        # Bare digits may be a label, such as 007.
+        rewritten = np.array([cell in numeric and not cell.isdigit() for cell in cells])
         with contextlib.suppress(InputError):
-            return numbers.read(name, cells)
+            return np.where(rewritten, numbers.read(name, np.where(rewritten, cells, "")), cells)
     return cells

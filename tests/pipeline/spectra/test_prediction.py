@@ -151,3 +151,18 @@ def test_faults_are_named(file, change, options, message):
         edit(file, change)
     with pytest.raises(InputError, match=message):
         predict(**options)
+
+
+def test_other_columns_come_through_as_a_job_can_read_them():
+    def more(table):
+        rest = len(table) - 3
+        return table.assign(
+            cd=["<0.2", "-", "-0.1"] + ["1"] * rest,
+            bag=["007", "-", "123456789012345"] + ["1"] * rest,
+        )
+
+    edit("lab.csv", more)
+    predict()
+    table = pd.read_csv("out.csv", dtype=object, keep_default_na=False)
+    assert table["cd"][:3].tolist() == ["<0.2", "", "-0.1"]
+    assert table["bag"][:3].tolist() == ["007", "", "123456789012345"]
