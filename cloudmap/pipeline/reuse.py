@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from pathlib import PureWindowsPath
 from typing import Any
 
 from cloudmap.errors import InputError, suggest
@@ -18,6 +19,12 @@ from cloudmap.store.shelf import Stored, absent
 def check_compatible(plan: Plan, run: Folder) -> Mapping[str, Any]:
     """The index of a run's models, once each of its layers is known to mean the same in this job."""
     index, grid = read_part(run, MODELS), plan.workspace.grid
+    for name in _files(index):
+        # A path in place of a name would also be written to, when the new run copies the model.
+        if PureWindowsPath(name).name != name or not run.exists(f"models/{name}"):
+            raise InputError(
+                f"The run {run.url} is not whole (models/ has no {name}). Copy all of its folder."
+            )
     same_cells = all(
         abs(a / b - 1) < 1e-6 for a, b in zip((grid.dx, grid.dy), index["resolution"], strict=True)
     )
@@ -50,6 +57,10 @@ def check_compatible(plan: Plan, run: Folder) -> Mapping[str, Any]:
     return index
 
 
+def _files(index: Mapping[str, Any]) -> list[str]:
+    return list(dict.fromkeys(name for own in index["maps"] for name in own["models"]))
+
+
 def stored_recipes(
     plan: Plan, run: Folder
 ) -> tuple[list[Recipe], dict[Stored, str], tuple[str, ...]]:
@@ -58,7 +69,7 @@ def stored_recipes(
     The models are copied to this job's cache, where its workers can reach them.
     """
     index, places = check_compatible(plan, run), {}
-    for name in dict.fromkeys(name for own in index["maps"] for name in own["models"]):
+    for name in _files(index):
         content = run.read(f"models/{name}")
         places[name] = place = plan.workspace.stored("fit", content)
         if absent([place]):

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -53,3 +54,14 @@ def test_a_stored_model_maps_another_area_whatever_the_order_of_covariates(run, 
 def test_covariates_that_mean_something_else_are_refused(job_file, stored, settings, message):
     with pytest.raises(InputError, match=message):
         cloudmap.check(load(job_file, **stored, **settings))
+
+
+@pytest.mark.parametrize("name", ["gone.npz", "../../elsewhere.npz"])
+def test_a_stored_model_is_read_from_its_own_folder_only(finished, job_file, tmp_path, name):
+    copy = Path(shutil.copytree(finished[1].run, tmp_path / "copy"))
+    index = json.loads((copy / "models/models.json").read_text())
+    shutil.move(copy / "models" / index["maps"][0]["models"][0], tmp_path / "elsewhere.npz")
+    index["maps"][0]["models"] = [name]
+    (copy / "models/models.json").write_text(json.dumps(index))
+    with pytest.raises(InputError, match="Copy all of its folder"):
+        cloudmap.check(load(job_file, model__stored=copy))
