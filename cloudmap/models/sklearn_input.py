@@ -47,8 +47,14 @@ def _number(labels: np.ndarray) -> np.ndarray:
 
 
 def _positions(parameter: str, chosen: Sequence[int | str] | None, names: list[str]) -> list[int]:
+    """Columns are given by position or name, or all together as a mask."""
+    chosen = [] if chosen is None else [chosen] if isinstance(chosen, str) else list(chosen)
+    if any(isinstance(own, bool | np.bool_) for own in chosen):
+        if len(chosen) != len(names):
+            raise InputError(f"As a mask, {parameter} needs a value for each of X's columns.")
+        return np.flatnonzero(np.array(chosen, bool)).tolist()
     positions = []
-    for column in () if chosen is None else chosen:
+    for column in chosen:
         if isinstance(column, Integral) and -len(names) <= int(column) < len(names):
             positions.append(int(column) % len(names))
         elif column in names:

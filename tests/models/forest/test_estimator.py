@@ -28,3 +28,12 @@ def test_means_sds_quantiles_and_importances():
         model.predict_quantiles(data.X, [5, 95])
     with pytest.raises(InputError, match="not among the 7"):
         QuantileForest(categorical=[7]).fit(data.X, data.y)
+
+
+@pytest.mark.parametrize("mask", [[False, False, True], np.array([False, False, True])])
+def test_a_mask_of_columns_is_not_taken_for_positions(mask):
+    X = np.random.default_rng(0).integers(4, size=(30, 3))
+    fitted = QuantileForest(2, categorical=mask).fit(X, X[:, 2])
+    assert fitted.forest_.training.indices("categorical").tolist() == [2]
+    with pytest.raises(InputError, match="As a mask"):
+        QuantileForest(2, categorical=mask[1:]).fit(X, X[:, 2])
