@@ -68,7 +68,11 @@ def calculate(
 
 def composition_total(name: str, parts: Sequence[Observations]) -> float:
     sums = _aligned(parts)[1].sum(axis=0)
-    usual = float(np.nanmedian(sums)) if np.isfinite(sums).any() else np.nan
+    if not np.isfinite(sums).any():
+        return (
+            texture.TOTAL
+        )  # the count of samples is what is wrong, and is reported with its reasons
+    usual = float(np.nanmedian(sums))
     for total in TOTALS:
         if abs(usual / total - 1) <= texture.TOLERANCE / 100:
             return total

@@ -61,6 +61,12 @@ def test_the_errors_of_parts_reach_their_log_ratios(job_file):
     assert errors == pytest.approx([0.1 / 2**0.5, 0.1 / 6**0.5])
 
 
+def test_a_composition_without_samples_says_why_they_went(job_file):
+    edit(job_file, sand=50, silt=30, clay=20)
+    with pytest.raises(InputError, match="leaves 0 sites for sand"):
+        cloudmap.check(load(job_file, properties=TEXTURE, samples__depths=[[200, 300]]))
+
+
 def test_parts_that_are_no_whole_are_refused_unless_mapped_apart(job_file):
     edit(job_file, sand=20, silt=20, clay=20)
     with pytest.raises(InputError, match="usually sum to 60"):
