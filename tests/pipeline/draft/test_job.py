@@ -354,3 +354,15 @@ def test_any_table_gives_valid_toml_or_a_message(draft, survey, names, cells, nu
         assert told.edits or cloudmap.Job.load(told.job).properties
     except InputError as error:
         assert "samples.csv" in str(error)  # noqa: PT017 (either outcome is right)
+
+
+@pytest.mark.parametrize("inside", [True, False])
+def test_brackets_in_a_folder_are_no_pattern(survey, tmp_path, inside):
+    folder = tmp_path / "farm [2024]"
+    folder.mkdir()
+    for i in range(4):
+        raster(folder / f"tiles/dem_{i}.tif", corner=(WEST + 4000 * i, NORTH))
+    survey.to_csv(folder / "samples.csv", index=False)
+    job = (folder if inside else tmp_path) / "job.toml"
+    write_draft(Request(str(folder / "samples.csv"), [str(folder / "tiles")], str(job), UTM))
+    assert cloudmap.check(job).covariates.keys() == {"dem"}
