@@ -22,20 +22,20 @@ _PUBLIC = {
     "design": "cloudmap.pipeline.design.sites:design",
     "GaussianProcess": "cloudmap.models.process.estimator:GaussianProcess",
     "QuantileForest": "cloudmap.models.forest.estimator:QuantileForest",
-    "terrain_attributes": "cloudmap.covariates.terrain.functions:terrain_attributes",
-    "terrain_attribute": "cloudmap.covariates.terrain.functions:terrain_attribute",
-    "gaussian_pyramid": "cloudmap.covariates.terrain.functions:gaussian_pyramid",
-    "slope": "cloudmap.covariates.terrain.functions:slope",
-    "aspect": "cloudmap.covariates.terrain.functions:aspect",
-    "fill_depressions": "cloudmap.covariates.terrain.functions:fill_depressions",
-    "flow_accumulation": "cloudmap.covariates.terrain.functions:flow_accumulation",
-    "wetness_index": "cloudmap.covariates.terrain.functions:wetness_index",
+    "terrain_attributes": "cloudmap.covariates.arrays.terrain:terrain_attributes",
+    "terrain_attribute": "cloudmap.covariates.arrays.terrain:terrain_attribute",
+    "gaussian_pyramid": "cloudmap.covariates.arrays.terrain:gaussian_pyramid",
+    "slope": "cloudmap.covariates.arrays.terrain:slope",
+    "aspect": "cloudmap.covariates.arrays.terrain:aspect",
+    "fill_depressions": "cloudmap.covariates.arrays.terrain:fill_depressions",
+    "flow_accumulation": "cloudmap.covariates.arrays.terrain:flow_accumulation",
+    "wetness_index": "cloudmap.covariates.arrays.terrain:wetness_index",
     "stack": "cloudmap.job.arrays:stack",
     "rasterize": "cloudmap.covariates.arrays.cells:rasterize",
     "coordinates": "cloudmap.covariates.arrays.cells:coordinates",
     "fill_gaps": "cloudmap.covariates.arrays.cells:fill_gaps",
     "reclassify": "cloudmap.covariates.arrays.cells:reclassify",
-    "decode": "cloudmap.covariates.arrays.blocks:decode",
+    "decode": "cloudmap.covariates.arrays.coding:decode",
     "ndvi": "cloudmap.covariates.arrays.series:ndvi",
     "evi": "cloudmap.covariates.arrays.series:evi",
     "mask_quality": "cloudmap.covariates.arrays.series:mask_quality",
@@ -53,7 +53,11 @@ def __getattr__(name: str) -> Any:
     if name not in _PUBLIC:
         raise AttributeError(f"module 'cloudmap' has no attribute {name!r}")
     module, _, attribute = _PUBLIC[name].partition(":")
-    return getattr(importlib.import_module(module), attribute)
+    found = getattr(importlib.import_module(module), attribute)
+    if hidden := sys.modules.get(f"{__name__}.{name}"):
+        # "import cloudmap.covariates.gaps as gaps" looks for the module on this function.
+        found.__dict__ = vars(hidden)
+    return found
 
 
 def __dir__() -> list[str]:
@@ -61,7 +65,7 @@ def __dir__() -> list[str]:
 
 
 class _Package(types.ModuleType):
-    """Keeps the function ``cloudmap.covariates`` from being replaced by the subpackage on import."""
+    """Keeps the functions ``covariates`` and ``scales`` from being replaced by their subpackages."""
 
     def __setattr__(self, name: str, value: object) -> None:
         if not (name in _PUBLIC and isinstance(value, types.ModuleType)):

@@ -1,3 +1,4 @@
+import inspect
 import subprocess
 import sys
 import zipfile
@@ -16,6 +17,16 @@ def test_every_public_name_loads_whatever_was_imported_before():
         dir(cloudmap)
     )
     assert all(callable(getattr(cloudmap, name)) for name in cloudmap.__all__)
+
+
+def test_a_function_does_not_hide_the_modules_of_its_namesake():
+    import cloudmap.covariates.terrain.steps as steps
+    import cloudmap.scales.variogram as variogram
+
+    assert steps is sys.modules["cloudmap.covariates.terrain.steps"]
+    assert variogram is sys.modules["cloudmap.scales.variogram"]
+    assert list(inspect.signature(cloudmap.covariates).parameters) == ["job"]
+    assert "lazy, chunked" in cloudmap.covariates.__doc__
 
 
 def test_the_wheel_holds_every_file_of_the_package(tmp_path):

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import xarray as xr
 from pydantic import ValidationError
 
-from cloudmap.covariates.arrays.blocks import grid_of
+from cloudmap.covariates.arrays.blocks import CHUNK, grid_of
 from cloudmap.covariates.arrays.stack import lazy_stack
 from cloudmap.grid import Tiling
 from cloudmap.job.grid import GridSection
@@ -39,7 +39,7 @@ def stack(
         else _parsed(SeriesSection, {**keys, "kind": "series"}, "source")
     )
     if isinstance(grid, xr.DataArray):
-        tiling = Tiling(grid_of(grid), max(grid.chunksizes.get("x", [1024])))
+        tiling = Tiling(grid_of(grid), max(grid.chunksizes.get("x", [CHUNK])))
     else:
         section = grid if isinstance(grid, GridSection) else _parsed(GridSection, grid, "grid")
         tiling = section.plan(Folder(""))[0].tiling

@@ -1,8 +1,6 @@
 """Take DataArrays in, run a function of NumPy blocks over them, and keep their place on Earth."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
 
 import dask.array
 import numpy as np
@@ -12,36 +10,12 @@ from numpy.typing import NDArray
 
 from cloudmap.errors import InputError
 from cloudmap.grid import Grid
-from cloudmap.sources.asset import Coding
-from cloudmap.sources.decode import to_values
 
 BLOCK_BYTES = 128 << 20
-
-
-def decode(
-    array: xr.DataArray,
-    scale: float | None = None,
-    offset: float | None = None,
-    nodata: float | Sequence[float] = (),
-    valid_range: tuple[float, float] | None = None,
-) -> xr.DataArray:
-    """Stored numbers as float32 values: stored × scale + offset, and NaN where missing.
-
-    ``nodata`` and ``valid_range`` are in stored numbers. What is not given comes from the attributes
-    scale_factor, add_offset, _FillValue and nodata, which every function here honours.
-    """
-    given = Coding(
-        scale,
-        offset,
-        tuple(np.ravel(nodata).tolist()),
-        valid_range and (valid_range[0], valid_range[1]),
-    )
-    return _decoded(array, given.over(_declared(array)))
-
-
-def codes(array: xr.DataArray) -> xr.DataArray:
-    """Class codes as float32, NaN where missing. They are never scaled."""
-    return _decoded(array, replace(_declared(array), scale=None, offset=None))
+CHUNK = 1024
+"""The side of the chunks of an array that has none."""
+_ROUGHNESS = 0.05
+"""The share of a step by which coordinates in float32 may be uneven."""
 
 
 def cellwise(function: Callable[..., NDArray], *arrays: xr.DataArray) -> xr.DataArray:
@@ -117,25 +91,14 @@ def grid_of(array: xr.DataArray) -> Grid:
         raise InputError(
             "The array has no place on Earth. Give it coordinates y and x, and a CRS with rio.write_crs."
         )
+    # It is the identity for a single row or column whose size nothing states.
     t = array.rio.transform(recalc=True)
+    steps = (np.diff(array["x"]), t.a), (np.diff(array["y"]), t.e)
+    if t.is_identity or not all(np.allclose(*pair, rtol=_ROUGHNESS, atol=0) for pair in steps):
+        raise InputError(
+            "The array's coordinates are not two or more even steps along each axis. Resample it to "
+            "a regular grid first, as with rio.reproject."
+        )
     if t.b or t.d or t.a <= 0 or t.e >= 0:
         raise InputError("The array is not north-up. Sort it by x, and by y descending.")
     return Grid(array.rio.crs.to_wkt(), t.c, t.f, t.a, -t.e, array.sizes["y"], array.sizes["x"])
-
-
-def _declared(array: xr.DataArray) -> Coding:
-    attributes = array.attrs
-    fills = (attributes.get(name) for name in ("_FillValue", "nodata", "missing_value"))
-    nodata = tuple(float(fill) for fill in fills if fill is not None)
-    return Coding(attributes.get("scale_factor"), attributes.get("add_offset"), nodata)
-
-
-def _decoded(array: xr.DataArray, coding: Coding) -> xr.DataArray:
-    if array.chunks is None:
-        array = array.chunk({dim: 1024 for dim in ("y", "x") if dim in array.dims})
-    result = cellwise(partial(_decode_block, coding), array)
-    return result.assign_attrs({key: array.attrs[key] for key in ("units",) if key in array.attrs})
-
-
-def _decode_block(coding: Coding, stored: NDArray) -> NDArray:
-    return to_values(np.array(stored), coding)

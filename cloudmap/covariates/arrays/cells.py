@@ -9,7 +9,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from cloudmap.covariates.arrays.blocks import cellwise, codes, decode, grid_of, on_cells, placed
+from cloudmap.covariates.arrays.blocks import CHUNK, cellwise, grid_of, on_cells, placed
+from cloudmap.covariates.arrays.coding import codes, decode
 from cloudmap.covariates.coordinates import Coordinates
 from cloudmap.covariates.gaps import Gaps
 from cloudmap.covariates.polygons import Column, Shapes
@@ -87,7 +88,7 @@ def _flags(legend: Legend) -> dict[str, list]:
 def _by_window(
     read: Callable[..., NDArray], like: xr.DataArray, *arguments: object
 ) -> dask.array.Array:
-    sizes = [like.chunksizes.get(dim, 1024) for dim in ("y", "x")]
+    sizes = [like.chunksizes.get(dim, CHUNK) for dim in ("y", "x")]
     chunks = dask.array.core.normalize_chunks(tuple(sizes), (like.sizes["y"], like.sizes["x"]))
     meta = np.empty((0, 0), np.float32)
     return dask.array.map_blocks(partial(_read_window, read), *arguments, chunks=chunks, meta=meta)

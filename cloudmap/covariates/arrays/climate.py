@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from cloudmap.climate import bioclim as variables
 from cloudmap.climate.normals import Normals, months_of_any_year
-from cloudmap.covariates.arrays.blocks import decode, layered, whole_series
+from cloudmap.covariates.arrays.blocks import layered, whole_series
+from cloudmap.covariates.arrays.coding import decode
 from cloudmap.errors import InputError
 
 

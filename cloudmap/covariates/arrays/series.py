@@ -8,7 +8,8 @@ import dask.array
 import xarray as xr
 from numpy.typing import NDArray
 
-from cloudmap.covariates.arrays.blocks import cellwise, codes, decode, layered, whole_series
+from cloudmap.covariates.arrays.blocks import cellwise, layered, whole_series
+from cloudmap.covariates.arrays.coding import codes, decode
 from cloudmap.errors import InputError
 from cloudmap.series import indices
 from cloudmap.series.components import Basis, Scatter, require_components

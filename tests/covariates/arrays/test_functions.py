@@ -169,7 +169,27 @@ def test_faults_are_named(tmp_path):
             lambda: cloudmap.fill_gaps(xr.DataArray(VALUES[0], dims=("y", "x")), 20),
             "no place on Earth",
         ),
+        (lambda: cloudmap.coordinates(series.isel(x=[0, 1, 5])), "regular grid"),
         (lambda: cloudmap.stack({"sorce": "a.tif"}, series), "Did you mean 'source'"),
     ]:
         with nothing_computed(), pytest.raises(cloudmap.InputError, match=message):
             call()
+
+
+@pytest.mark.filterwarnings("ignore:Scales differ")
+def test_bands_keep_their_own_scales(tmp_path):
+    bands = rioxarray.open_rasterio(write(tmp_path / "a.tif", VALUES[:3], scales=[0.5, 0.5, 2]))
+    np.testing.assert_array_equal(cloudmap.decode(bands[:2]), VALUES[:2] / 2)
+    np.testing.assert_array_equal(cloudmap.decode(bands.sel(band=3)), VALUES[2] * 2)
+    np.testing.assert_array_equal(cloudmap.decode(bands, scale=1), VALUES[:3])
+    with pytest.raises(cloudmap.InputError, match="differ in their scales"):
+        cloudmap.decode(bands.rename(band="time"))
+
+
+def test_the_low_bits_of_a_long_quality_code_are_not_rounded_away():
+    values = xr.DataArray(np.ones((1, 2)), dims=("y", "x"))
+    quality = values.copy(data=np.array([[2**30, 2**30 + 3]], np.uint32))
+    with pytest.raises(cloudmap.InputError, match="holds the code 1073741827"):
+        cloudmap.mask_quality(values, quality, bits={"0-1": [0]}).compute()
+    masked = cloudmap.mask_quality(values, quality & 0xFFFFFF, bits={"0-1": [0]})
+    np.testing.assert_array_equal(masked, [[1, np.nan]])

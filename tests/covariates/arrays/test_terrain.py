@@ -72,6 +72,11 @@ def test_cells_in_feet_and_scaled_elevations(dem):
     assert_allclose(found, np.pi / 4, rtol=1e-5)
 
 
+def test_fill_values_are_missing_as_in_a_job(dem):
+    rounded = dem.where(dem != dem.rio.nodata, np.float32(-3.4e38))
+    assert_array_equal(cloudmap.terrain_attribute(rounded, "elevation"), Z.astype(np.float32))
+
+
 def test_on_a_cluster(dem, tmp_path):
     expected = dems.derive(tmp_path, Z, attributes=("twi", "filled_elevation"))
     options = {"processes": False, "n_workers": 1, "threads_per_worker": 1, "protocol": "inproc://"}
@@ -88,6 +93,7 @@ def test_on_a_cluster(dem, tmp_path):
         (lambda dem: xr.concat([dem, dem], "band"), {}, "one band"),
         (lambda dem: dem.drop_vars("x"), {}, "coordinates named"),
         (lambda dem: dem.isel(x=[0, 1, 5]), {}, "regular grid"),
+        (lambda dem: dem.isel(x=[0]), {}, "regular grid"),
         (lambda dem: dem, {"ruting": "d8"}, "Did you mean 'routing'"),
     ],
 )

@@ -1,21 +1,19 @@
 """Terrain attributes of lazy DataArrays, by the same steps as those of a job."""
 
-import atexit
 import os
-import shutil
-import tempfile
-import uuid
 from collections.abc import Sequence
 from typing import Any
 
 import dask
 import numpy as np
-import rioxarray  # noqa: F401 (registers the rio accessor)
 import xarray as xr
 from dask.graph_manipulation import bind
 from numpy.typing import NDArray
 from rioxarray.exceptions import MissingSpatialDimensionError
 
+from cloudmap.covariates.arrays.blocks import grid_of
+from cloudmap.covariates.arrays.coding import decode
+from cloudmap.covariates.arrays.scratch import new_folder
 from cloudmap.covariates.covariate import Workspace
 from cloudmap.covariates.lazy import lazy_layers
 from cloudmap.covariates.terrain import levels
@@ -23,9 +21,8 @@ from cloudmap.covariates.terrain.covariate import Terrain
 from cloudmap.covariates.terrain.settings import MULTISCALE, TerrainSettings
 from cloudmap.covariates.terrain.steps import Band
 from cloudmap.errors import InputError, suggest
-from cloudmap.grid import Grid, Tiling, Window
+from cloudmap.grid import Tiling, Window
 from cloudmap.store.cube import Cube
-from cloudmap.store.folder import Folder
 
 _NAME = "dem"
 _FOR_JOBS = {"attributes", "margin", "fill", "resolution"}
@@ -51,21 +48,21 @@ def terrain_attributes(
     dem = _plane(dem)
     y, x = dem.dims
     upright = {y: slice(None, None, -_direction(dem[y])), x: slice(None, None, _direction(dem[x]))}
-    grid = _grid(dem.isel(upright))
+    bare = dem.isel(upright).reset_coords(drop=True).rename({y: "y", x: "x"})
+    metres = decode(bare.rio.write_crs(dem.rio.crs))
+    grid = grid_of(metres)
     levels.refuse_too_large(_NAME, grid, chosen)
-    workspace = Workspace(Tiling(grid, levels.SMALL), _folder(scratch))
+    workspace = Workspace(Tiling(grid, levels.SMALL), new_folder(scratch))
     tiling = levels.tiled(grid, workspace, chosen)
     cube = workspace.cube("ingest", ["elevation"], "array", tiling)
     octaves = levels.count_octaves(_NAME, grid, chosen, None)
     pyramid = levels.Pyramid.plan(Band(cube, "elevation"), grid, workspace, chosen, octaves)
-    blocks = _metres(dem).isel(upright).chunk(tiling.size).data.to_delayed()
+    blocks = metres.chunk(tiling.size).data.to_delayed()
     stored = [dask.delayed(_store)(cube, t, blocks[tiling.index(t)]) for t in tiling.tiles()]
     layers = lazy_layers([Terrain(_NAME, pyramid, grid.window)], tiling)
-    layers = bind(layers, stored, assume_layers=False)
+    layers = bind(layers, stored, assume_layers=False).isel(y=upright[y], x=upright[x])
     variables = {
-        str(name).removeprefix(f"{_NAME}_"): xr.Variable((y, x), layer.data, layer.attrs).isel(
-            upright
-        )
+        str(name).removeprefix(f"{_NAME}_"): xr.Variable((y, x), layer.data, layer.attrs)
         for name, layer in layers.items()
     }
     return xr.Dataset(variables, dem.coords).rio.set_spatial_dims(x, y).rio.write_crs(grid.crs)
@@ -137,44 +134,6 @@ def _plane(dem: xr.DataArray) -> xr.DataArray:
 
 def _direction(axis: xr.DataArray) -> int:
     return -1 if axis.values[0] > axis.values[-1] else 1
-
-
-def _grid(dem: xr.DataArray) -> Grid:
-    y, x = (dem[name].values.astype(np.float64) for name in dem.dims)
-    dy, dx = _step(-y), _step(x)
-    return Grid(dem.rio.crs.to_wkt(), x[0] - dx / 2, y[0] + dy / 2, dx, dy, len(y), len(x))
-
-
-def _step(rising: NDArray[np.float64]) -> float:
-    step = float(rising[-1] - rising[0]) / max(len(rising) - 1, 1)
-    if not (step > 0 and np.allclose(np.diff(rising), step, rtol=0.05, atol=0)):
-        raise InputError(
-            "The DEM's coordinates are not two or more even steps along each axis. Resample it to a "
-            "regular grid first, as with dem.rio.reproject."
-        )
-    return step
-
-
-def _metres(dem: xr.DataArray) -> xr.DataArray:
-    """Decodes whatever the array's reader left as it was stored."""
-    lazy = dem.chunk() if dem.chunks is None else dem
-    valid = (
-        np.isfinite(lazy)
-        if dem.rio.nodata is None
-        else np.isfinite(lazy) & (lazy != dem.rio.nodata)
-    )
-    scale, offset = dem.attrs.get("scale_factor", 1), dem.attrs.get("add_offset", 0)
-    return (lazy.where(valid) * scale + offset).astype(np.float32)
-
-
-def _folder(scratch: str | os.PathLike | None) -> Folder:
-    """New for each call, since nothing reliably tells one array from another."""
-    place = os.fspath(scratch or tempfile.gettempdir())
-    folder = Folder(place if "://" in place else os.path.abspath(place))
-    folder /= f"cloudmap-terrain-{uuid.uuid4().hex}"
-    if scratch is None:
-        atexit.register(shutil.rmtree, folder.url, ignore_errors=True)
-    return folder
 
 
 def _store(cube: Cube, tile: Window, block: NDArray) -> None:
