@@ -18,7 +18,7 @@ from cloudmap.models.process.kernel import Kernel
 from cloudmap.models.process.posterior import exact_posterior, whitener
 from cloudmap.models.process.settings import ProcessSettings
 from cloudmap.models.process.tuning import places_of, tune
-from cloudmap.models.training import Training
+from cloudmap.models.training import Column, Training
 
 #: A search learns from about this many samples at most, and is checked on as many.
 MOST_SAMPLES = 600
@@ -54,17 +54,12 @@ class Selection:
     frequency: np.ndarray
     information: np.ndarray
 
-    def columns(self, training: Training) -> tuple[int, ...]:
+    def kept(self, columns: Sequence[Column]) -> tuple[int, ...]:
         """The indices to keep: those in for half of the time, and at least one covariate."""
         kept = self.frequency >= 0.5
-        if (free := _free(training)).size:
+        if (free := _free(columns)).size:
             kept[free[self.frequency[free].argmax()]] = True
         return tuple(np.flatnonzero(kept).tolist())
-
-
-def select(training: Training, process: ProcessSettings, settings: SelectionSettings) -> Selection:
-    """All the searches, one after another."""
-    return combine([anneal(training, process, settings, i) for i in range(settings.searches)])
 
 
 def combine(searches: Sequence[Selection]) -> Selection:
@@ -81,7 +76,7 @@ def anneal(
     """Search number ``index``, from 0 to ``settings.searches`` − 1. A pure function."""
     rng = np.random.default_rng([settings.seed, index])
     judge = _Judge(*_split(training, settings, index, rng), process)
-    free, width = _free(training), len(training.columns)
+    free, width = _free(training.columns), len(training.columns)
     chosen = np.ones(width, dtype=bool)
     chosen[rng.permutation(free)[len(free) // 2 + 1 :]] = False
     energy, error = judge.score(chosen)
@@ -127,24 +122,22 @@ class _Judge:
         return Kernel(tuple(terms))
 
 
-def _free(training: Training) -> np.ndarray:
-    return np.setdiff1d(np.arange(len(training.columns)), training.indices("spatial"))
+def _free(columns: Sequence[Column]) -> np.ndarray:
+    return np.flatnonzero([column.role != "spatial" for column in columns])
 
 
 def _split(
     training: Training, settings: SelectionSettings, index: int, rng: np.random.Generator
 ) -> tuple[Training, Training]:
     """The samples of a search and its fold aside. No group is in both."""
-    labels = np.arange(len(training.y)) if training.groups is None else training.groups
-    distinct, group = np.unique(labels, return_inverse=True)
-    if len(distinct) < 2 * settings.searches:
+    group = training.group_numbers
+    if (count := group.max() + 1) < 2 * settings.searches:
         raise InputError(
             f"Selection with {settings.searches} searches needs {2 * settings.searches} sites, and "
-            f"has {len(distinct)}. Turn it off."
+            f"has {count}. Turn it off."
         )
-    folds = np.random.default_rng(settings.seed).permutation(len(distinct)) % settings.searches
+    folds = np.random.default_rng(settings.seed).permutation(count) % settings.searches
     inside = training.take(folds[group] != index)
     aside = rng.permutation(np.flatnonzero(folds[group] == index))[:MOST_SAMPLES]
-    return inside.take(scattered_blocks(places_of(inside), MOST_SAMPLES, rng)[0]), training.take(
-        aside
-    )
+    seen = scattered_blocks(places_of(inside), MOST_SAMPLES, rng)[0]
+    return inside.take(seen), training.take(aside)

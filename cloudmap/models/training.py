@@ -47,6 +47,13 @@ class Training:
     error: np.ndarray | None = None
     bounds: tuple[float, float] = (-math.inf, math.inf)
 
+    @property
+    def group_numbers(self) -> np.ndarray:
+        """Each row's group, (n,), numbered from 0 without gaps."""
+        if self.groups is None:
+            return np.arange(len(self.y))
+        return np.unique(self.groups, return_inverse=True)[1]
+
     def take(self, rows: np.ndarray) -> "Training":
         """The table of some rows, given as indices or as a mask."""
         return replace(

@@ -91,12 +91,9 @@ def grow(training: Training, settings: ForestSettings, weights: np.ndarray) -> F
     slots = classes.slots(training.X)
     offer = Offer.of(training, settings)
     ranks, edges = _rank_columns(split_values(training.X, offer.spatial), classes)
-    labels = np.arange(n) if training.groups is None else training.groups
-    group = np.unique(labels, return_inverse=True)[1]
-    groups, mtry = (
-        group.max() + 1,
-        settings.mtry or max(1, offer.width // DEFAULT_DIVISOR[settings.splits]),
-    )
+    group = training.group_numbers
+    groups = group.max() + 1
+    mtry = settings.mtry or max(1, offer.width // DEFAULT_DIVISOR[settings.splits])
     rules = mtry, settings.node_size, settings.splits == "random"
     rng = np.random.default_rng(settings.seed)
     trees, unseen = [], np.empty((settings.trees, n), bool)

@@ -20,8 +20,11 @@ from cloudmap.models.training import Training
 __all__ = ["ProcessFit", "ProcessSettings", "fit_process", "train_process"]
 
 MOST_SAMPLES, MOST_COLUMNS = 100_000, 2000
-#: Float32 is used if on trial cells it moves no mean or sd by more than this share of the sd.
-_SINGLE_TOLERANCE = 2.5e-4
+#: A lower precision is used if on trial cells it moves no mean or sd by more than this share of the sd.
+_TOLERANCE = 2.5e-4
+#: Those cells lie at these shares of the way between two samples. Floats err most beside a sample,
+#: and integers far from all.
+_STRIDES = (0, 0.05, 0.5, 3, 30)
 #: With so few samples float64 takes about a microsecond a cell.
 _TINY = 50
 
@@ -140,15 +143,17 @@ def _fastest_safe(predictor: ProcessPredictor, X: np.ndarray) -> ProcessPredicto
     """The least precision at which rounding does not show. Nearly noiseless data need more."""
     if len(X) <= _TINY:
         return predictor
-    rows = X[:: -(-len(X) // (FEW // 2))]
-    beside = rows.copy()
-    numeric = predictor.features.numeric
-    beside[:, numeric] += 0.05 * (np.roll(rows, 1, axis=0) - rows)[:, numeric]
-    trial = np.vstack([rows, beside])
+    rows, numeric = X[:: -(-len(X) // (FEW // len(_STRIDES)))], predictor.features.numeric
+    towards = np.zeros(rows.shape)
+    towards[:, numeric] = (np.roll(rows, 1, axis=0) - rows)[:, numeric]
+    trial = np.vstack([rows + stride * towards for stride in _STRIDES])
     exact = predictor.predict(trial)
-    for precision in ("single", "mixed"):
-        fast = predictor.with_precision(precision).predict(trial)
-        error = np.maximum(np.abs(fast.centre - exact.centre), np.abs(fast.width - exact.width))
-        if (error < _SINGLE_TOLERANCE * exact.width).all():
-            return predictor.with_precision(precision)
+    steady = True
+    for precision in ("short", "single", "mixed"):
+        # The first two share their mean, and each that is tried has to be compiled.
+        if steady or precision == "mixed":
+            fast = predictor.with_precision(precision).predict(trial)
+            steady = bool((np.abs(fast.centre - exact.centre) < _TOLERANCE * exact.width).all())
+            if steady and (np.abs(fast.width - exact.width) < _TOLERANCE * exact.width).all():
+                return predictor.with_precision(precision)
     return predictor.with_precision("double")

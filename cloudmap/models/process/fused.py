@@ -1,92 +1,226 @@
-"""Matérn covariances in one vectorised pass over a batch, in float32 or float64.
+"""Matérn covariances, their weighted sums and the explained variance in one compiled sweep.
 
-Two loops work out (c₀ + c₁·s + c₂·s²)·exp(−s). They bring their own exponential, because
-Numba cannot vectorise the C library's. Its constants come in a tuple of the arrays' own type, which
-keeps all the arithmetic in that type.
+Cells go through in panels, and meet the basis one block at a time, so that a covariance is made and
+used without leaving the cache. A cell's result does not depend on the others in its panel.
 """
 
 import math
+from typing import NamedTuple
 
 import numba
 import numpy as np
 
+from cloudmap.models.process.kernel import Kernel, Term, lift_right
+from cloudmap.models.process.lanes import (
+    CELLS,
+    any_below,
+    clip,
+    load,
+    power_of_two,
+    rint,
+    sqrt,
+    store,
+)
 from cloudmap.models.process.matern import CLOSED_FORMS
+from cloudmap.models.process.panels import ROWS, aligned, in_blocks, multiply
+from cloudmap.models.process.triangular import Triangle, explain, keep
 
 #: Beyond this s the covariance is far below rounding, and is held there to avoid denormal numbers.
 NEGLIGIBLE = 36.0
+#: Squared distances below this many roundings of a cell's squared norm are recomputed.
+_CLOSE = 8000
 
-_FAST = {"nnan", "ninf", "nsz", "contract", "arcp"}
-_compiled = numba.njit(nogil=True, cache=True, fastmath=_FAST, error_model="numpy")
+_LN_2, _LOG2_E = math.log(2), 1 / math.log(2)
+_compiled = numba.njit(error_model="numpy")
 
 
-def constants(variance: float, nu: float, dtype: np.dtype) -> tuple[tuple, tuple]:
-    """For a term with a closed form: c₀, c₁, c₂ and the exponential's constants; its series."""
-    a, b = CLOSED_FORMS[nu]
-    numbers = (variance, variance * a, variance * b, 0, NEGLIGIBLE**2, 1 / math.log(2), math.log(2))
+class Packed(NamedTuple):
+    """A basis laid out for ``sweep``. Term t has the lines from ``starts[t]`` to ``starts[t + 1]``.
+
+    Those are its stretched features and two more. In the plane, they hold what rounding lost of x and
+    y, which keeps short distances exact on a continent. Otherwise they are those of ``lift_right``.
+
+    Attributes:
+        points: (m, features) as given, with the last repeated to fill its block.
+        columns, rates: (lines,) the feature behind each line, and its factor.
+        blocks: (blocks, lines, ROWS).
+        weights: (sums, m).
+        forms: (terms, 3) c₀, c₁, c₂ of the covariance (c₀ + c₁·s + c₂·s²)·exp(−s).
+        close: the share of a cell's squared norm below which a squared distance is recomputed.
+        series: the exponential's, as long as the blocks' type needs.
+    """
+
+    points: np.ndarray
+    starts: np.ndarray
+    columns: np.ndarray
+    rates: np.ndarray
+    blocks: np.ndarray
+    weights: np.ndarray
+    forms: np.ndarray
+    close: float
+    series: tuple
+
+
+def pack(kernel: Kernel, points: np.ndarray, weights: np.ndarray, dtype: np.dtype) -> Packed:
+    """For a kernel whose terms all have closed forms."""
+    spare = -len(points) % ROWS
+    points = np.ascontiguousarray(np.pad(points, [(0, spare), (0, 0)], "edge"), float)
+    columns, rates, lines = zip(
+        *(_lines(term, points, dtype) for term in kernel.terms), strict=True
+    )
+    forms = [np.multiply(term.variance, (1, *CLOSED_FORMS[term.nu])) for term in kernel.terms]
     series = [1 / math.factorial(k) for k in range(7 if dtype == np.float32 else 12, -1, -1)]
-    return tuple(map(dtype.type, numbers)), tuple(map(dtype.type, series))
+    return Packed(
+        points,
+        np.cumsum([0, *map(len, columns)]),
+        np.concatenate(columns),
+        np.concatenate(rates),
+        in_blocks(np.hstack(lines)),
+        np.pad(weights, [(0, 0), (0, spare)]).astype(dtype, order="C"),
+        np.array(forms, dtype),
+        _CLOSE * float(np.finfo(dtype).eps),
+        tuple(map(dtype.type, series)),
+    )
 
 
-@numba.njit(inline="always", fastmath=_FAST, error_model="numpy")
-def _covariance(square: float, numbers: tuple, series: tuple) -> float:
-    c0, c1, c2, zero, limit, log2_e, ln_2 = numbers
-    s = np.sqrt(min(max(square, zero), limit))
-    # exp(−s) = 2^(−halvings) · exp(rest), with |rest| ≤ ln(2) / 2.
-    halvings = np.rint(s * log2_e)
-    rest, near_one = halvings * ln_2 - s, series[0]
-    for coefficient in series[1:]:
-        near_one = near_one * rest + coefficient
-    power = np.int32((np.int32(127) - np.int32(halvings)) << np.int32(23)).view(np.float32)
-    return (c0 + s * (c1 + s * c2)) * near_one * power
+def _lines(term: Term, points: np.ndarray, dtype: np.dtype) -> tuple[np.ndarray, ...]:
+    stretched, spare = term.stretch(points), max(2 - len(term.active), 0)
+    if term.planar:
+        places = np.pad(stretched, [(0, 0), (0, spare)])
+        lines = np.hstack([places, places - places.astype(dtype)])
+    else:
+        lines = lift_right(stretched)
+    return (
+        np.pad(term.active, (0, spare + 2)),
+        np.pad(term.factors, (0, spare + 2)),
+        lines.astype(dtype),
+    )
 
 
-@_compiled
-def from_squares(values: np.ndarray, numbers: tuple, series: tuple) -> None:
-    """Replace each s² in a flat array by its covariance."""
-    for i in range(len(values)):
-        values[i] = _covariance(values[i], numbers, series)
+def sweep(basis: Packed, root: Triangle, cells: np.ndarray) -> np.ndarray:
+    """(sums + 1, n) the weighted sums and then the explained variance, at cells (n, features)."""
+    if cells.shape[1:] != basis.points.shape[1:]:
+        raise ValueError("cells and basis need matching shapes")
+    own, other = basis.blocks.dtype, root.blocks.dtype
+    out = np.zeros((-(-len(cells) // CELLS), len(basis.weights) + 1, CELLS))
+    _sweep(
+        basis,
+        root,
+        np.require(cells, float, ["C", "W"]),
+        (
+            aligned((len(basis.columns), CELLS), own),
+            *aligned((2, ROWS, CELLS), own),
+            np.empty((len(basis.forms), len(basis.columns) + 1), np.intp),
+        ),
+        (aligned((root.blocks.shape[1], CELLS), other), aligned((ROWS, CELLS), other)),
+        out,
+    )
+    return out.transpose(1, 0, 2).reshape(out.shape[1], len(out) * CELLS)[:, : len(cells)]
 
 
-@_compiled
-def add_from_plane(
-    a: np.ndarray, b: np.ndarray, numbers: tuple, series: tuple, total: np.ndarray
+@numba.njit(nogil=True, cache=True, error_model="numpy")
+def _sweep(
+    basis: Packed, root: Triangle, cells: np.ndarray, room: tuple, root_room: tuple, out: np.ndarray
 ) -> None:
-    """Add to ``total``, (n, m), the covariances between places ``a``, (4, n), and ``b``, (4, m).
+    (panel, squares, total, live), (kept, scratch) = room, root_room
+    starts, weights, blocks, forms = basis.starts, basis.weights, basis.blocks, basis.forms
+    for number in range(len(out)):
+        own, sums = cells[number * CELLS : (number + 1) * CELLS], out[number]
+        for t in range(len(forms)):
+            live[t, -1] = _lift(basis, t, own, panel, live[t])
+        for block in range(len(blocks)):
+            for r in range(ROWS):
+                store(total, r, 0)
+            for t in range(len(forms)):
+                if starts[t + 1] - starts[t] == 4:
+                    _squares_in_plane(blocks, block, starts[t], panel, squares)
+                else:
+                    multiply(blocks, block, panel, live[t], live[t, -1], squares)
+                    limits, close = load(panel, starts[t + 1] - 2) * basis.close, False
+                    for r in range(ROWS):
+                        close |= any_below(load(squares, r), limits)
+                    if close:
+                        _refine(basis, block, t, own, panel, squares)
+                _add_covariances(
+                    forms[t, 0], forms[t, 1], forms[t, 2], basis.series, squares, total
+                )
+            for i in range(len(weights)):
+                part = load(total, 0) * weights[i, block * ROWS]
+                for r in range(1, ROWS):
+                    part = part + load(total, r) * weights[i, block * ROWS + r]
+                store(sums, i, load(sums, i) + part)
+            if len(kept):
+                keep(root, block, total, kept)
+        explain(root, kept, scratch, sums, len(weights))
 
-    The rows are x and y, then what rounding them lost. Subtracting the two parts apart keeps short
-    distances exact on a continent.
+
+@_compiled
+def _lift(basis: Packed, t: int, cells: np.ndarray, panel: np.ndarray, live: np.ndarray) -> int:
+    """Fill in a term's lines of the panel, list those that are not all zero, and count them.
+
+    Neighbouring cells have few of a covariate's classes, so most indicators drop out.
     """
-    for i in range(a.shape[1]):
-        x, y, x_rest, y_rest = a[0, i], a[1, i], a[2, i], a[3, i]
-        for j in range(b.shape[1]):
-            across = (x - b[0, j]) + (x_rest - b[2, j])
-            along = (y - b[1, j]) + (y_rest - b[3, j])
-            total[i, j] += _covariance(across * across + along * along, numbers, series)
+    first, extra = basis.starts[t], basis.starts[t + 1] - 2
+    for c in range(len(cells)):
+        norm = 0.0
+        for line in range(first, extra):
+            value = cells[c, basis.columns[line]] * basis.rates[line]
+            panel[line, c] = value
+            norm += value * value
+            if extra - first == 2:
+                panel[line + 2, c] = value - panel[line, c]
+        if extra - first != 2:
+            panel[extra, c], panel[extra + 1, c] = norm, 1
+    count = 0
+    for line in range(first, extra + 2):
+        live[count], values = line, load(panel, line)
+        count += any_below(values, 0) or any_below(0, values)
+    return count
 
 
-def split_places(places: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """Float64 places (n, up to 2) as the rows that ``add_from_plane`` takes."""
-    rows = np.zeros((4, len(places)), dtype=dtype)
-    count = places.shape[1]
-    rows[:count] = places.T
-    rows[2 : 2 + count] = places.T - rows[:count]
-    return rows
+@_compiled
+def _squares_in_plane(
+    blocks: np.ndarray, block: int, x: int, panel: np.ndarray, squares: np.ndarray
+) -> None:
+    for r in range(ROWS):
+        across = (load(panel, x) - blocks[block, x, r]) + (
+            load(panel, x + 2) - blocks[block, x + 2, r]
+        )
+        y = x + 1
+        along = (load(panel, y) - blocks[block, y, r]) + (
+            load(panel, y + 2) - blocks[block, y + 2, r]
+        )
+        store(squares, r, across * across + along * along)
 
 
-@numba.njit(nogil=True, cache=True, fastmath=_FAST | {"reassoc"})
-def refine_close(a: np.ndarray, b: np.ndarray, limits: np.ndarray, squares: np.ndarray) -> None:
-    """Recompute, from float64 points a and b, the ``squares`` (n, m) below their row's limit.
+@_compiled
+def _refine(
+    basis: Packed, block: int, t: int, cells: np.ndarray, panel: np.ndarray, squares: np.ndarray
+) -> None:
+    """A matrix product loses a short distance to cancellation, and a rough kernel is steepest there."""
+    first, norms = basis.starts[t], basis.starts[t + 1] - 2
+    for r in range(ROWS):
+        for c in range(len(cells)):
+            if squares[r, c] < basis.close * panel[norms, c]:
+                square = 0.0
+                for line in range(first, norms):
+                    j = basis.columns[line]
+                    square += (
+                        (cells[c, j] - basis.points[block * ROWS + r, j]) * basis.rates[line]
+                    ) ** 2
+                squares[r, c] = square
 
-    A matrix product loses a short distance to cancellation, and a rough kernel is steepest there.
-    """
-    for i in range(len(a)):
-        limit, close = limits[i], False
-        for j in range(len(b)):
-            close |= squares[i, j] < limit
-        if close:
-            for j in range(len(b)):
-                if squares[i, j] < limit:
-                    square = 0.0
-                    for k in range(a.shape[1]):
-                        square += (a[i, k] - b[j, k]) ** 2
-                    squares[i, j] = square
+
+@_compiled
+def _add_covariances(
+    c0: float, c1: float, c2: float, series: tuple, squares: np.ndarray, total: np.ndarray
+) -> None:
+    for r in range(ROWS):
+        s = sqrt(clip(load(squares, r), 0, NEGLIGIBLE**2))
+        # exp(−s) = 2^power · exp(rest), with |rest| ≤ ln(2) / 2.
+        power = rint(s * -_LOG2_E)
+        rest = power * -_LN_2 - s
+        near_one = rest * series[0] + series[1]
+        for coefficient in series[2:]:
+            near_one = near_one * rest + coefficient
+        store(total, r, (c0 + s * (c1 + s * c2)) * near_one * power_of_two(power) + load(total, r))

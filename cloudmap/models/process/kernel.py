@@ -26,14 +26,18 @@ class Term:
         return np.flatnonzero(self.rates)
 
     @property
+    def factors(self) -> np.ndarray:
+        """(active,) by which ``stretch`` multiplies."""
+        return math.sqrt(2 * self.nu) * self.rates[self.active]
+
+    @property
     def planar(self) -> bool:
         """Whether it has two features at most, so that distances are best taken directly."""
         return len(self.active) <= 2
 
     def stretch(self, points: np.ndarray) -> np.ndarray:
         """Points (n, features) as (n, active), in units where distance is the argument of ρ."""
-        active = self.active
-        return points.take(active, axis=1) * (math.sqrt(2 * self.nu) * self.rates[active])
+        return points.take(self.active, axis=1) * self.factors
 
     def covariance(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         """(len(a), len(b)) covariances in float64."""
@@ -82,13 +86,13 @@ def distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
             step = np.subtract.outer(left, right)
             squares += np.square(step, out=step)
     else:
-        squares = lift_left(a) @ lift_right(b).T
+        squares = _lift_left(a) @ lift_right(b).T
         # What is no larger than the rounding of the product is a point's distance from itself.
         squares[squares < 4e-15 * np.einsum("ij,ij->i", a, a)[:, None]] = 0
     return np.sqrt(squares, out=squares)
 
 
-def lift_left(a: np.ndarray) -> np.ndarray:
+def _lift_left(a: np.ndarray) -> np.ndarray:
     """Rows (a, ‖a‖², 1), whose product with those of ``lift_right`` is ‖a − b‖²."""
     return np.column_stack([a, np.einsum("ij,ij->i", a, a), np.ones(len(a))])
 

@@ -33,7 +33,7 @@ class Observations:
 
 
 def cholesky(matrix: np.ndarray) -> np.ndarray:
-    """The lower factor of a symmetric positive definite matrix, which is overwritten."""
+    """The lower factor of a positive definite matrix, which is overwritten. Only its upper half is read."""
     factor, fault = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
     if fault:
         raise np.linalg.LinAlgError("the covariance matrix is not positive definite")

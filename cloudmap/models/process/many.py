@@ -8,8 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cloudmap.models.process.blocks import compact_blocks
-from cloudmap.models.process.expansion import STRIP, Expansion
+from cloudmap.models.process.expansion import Expansion
 from cloudmap.models.process.inducing import Basis, choose_basis, spatial_echo
 from cloudmap.models.process.kernel import Kernel
 from cloudmap.models.process.likelihood import Observations
@@ -39,17 +38,16 @@ def mean_of_many(
     gain = np.mean(halved.residuals**2 - posterior.residuals**2)
     if gain > STILL_GAINING and len(seen.values) <= MOST_WHOLE:
         weights = approximation.solve_whole(kernel, noise + seen.known)
-        return posterior, [Expansion(kernel, seen.points, weights[None])]
+        parts = (part for part in (broad, spatial) if part.terms)
+        return posterior, [Expansion(part, seen.points, weights[None]) for part in parts]
     local = approximation.local
     if not local.terms:
         return posterior, [Expansion(broad, seen.points[basis.rows], posterior.weights[None])]
 
     weights = approximation.solve_joined()
-    # In strips of neighbours, so that a batch of cells can skip the distant ones.
-    order = np.concatenate(compact_blocks(seen.points[:, local.active], STRIP))
     return posterior, [
         Expansion(broad, seen.points[basis.rows], approximation.on_basis(weights)[None]),
-        Expansion(local, seen.points[order], weights[None, order]),
+        Expansion(local, seen.points, weights[None]),
     ]
 
 

@@ -57,20 +57,21 @@ class Approximation:
         cls, basis: Basis, local: Kernel, seen: Observations, noise: float
     ) -> "Approximation":
         """Factor the blocks. ``local`` may have no terms."""
-        inner, blocks = np.eye(len(basis.rows)), []
+        inner, blocks = np.eye(len(basis.rows), order="F"), []
         for rows in _blocks_of_groups(local, seen):
             white = whitener(local, noise, seen.take(rows))
-            scaled = white @ basis.loadings[rows]
-            inner += scaled.T @ scaled
+            blas.dsyrk(1.0, _whitened(basis, rows, white), 1.0, inner, lower=True, overwrite_c=True)
             blocks.append((rows, white))
-        return cls(basis, local, seen, noise, blocks, invert_lower(cholesky(inner)))
+        return cls(basis, local, seen, noise, blocks, invert_lower(cholesky(inner.T)))
 
     def posterior(self) -> Posterior:
         """Held-out residuals see the local kernel within blocks only, so they err on the safe side."""
         weights = self._solve(self.seen.values)
         residuals, variances = np.empty((2, len(weights)))
         for rows, white in self.blocks:
-            shared = blas.dtrmm(1.0, self.inner, (white @ self.basis.loadings[rows]).T, lower=True)
+            shared = blas.dtrmm(
+                1.0, self.inner, _whitened(self.basis, rows, white), lower=True, overwrite_b=True
+            )
             # Its square is this block of the whole inverse.
             half = cholesky(np.eye(len(rows)) - shared.T @ shared).T @ white
             residuals[rows], variances[rows] = hold_out(half, weights[rows], self.seen.groups[rows])
@@ -94,11 +95,12 @@ class Approximation:
 
     def _product(self, kernel: Kernel) -> Callable[[np.ndarray], np.ndarray]:
         """Multiplication by the samples' covariance, which is never stored."""
+        # Neighbours share a panel, and so most of their classes.
         order = np.concatenate([rows for rows, _ in self.blocks])
         terms, points = kernel.compact(self.seen.points[order])
 
         def multiply(weights: np.ndarray) -> np.ndarray:
-            expansion = Expansion(terms, points, weights[None, order], precision="single")
+            expansion = Expansion(terms, points, weights[None, order], precision="short")
             return expansion.evaluate(points)[0][0][np.argsort(order)]
 
         return multiply
@@ -119,6 +121,12 @@ class Approximation:
         for rows, white in self.blocks:
             result[rows] = white.T @ (white @ values[rows])
         return result
+
+
+def _whitened(basis: Basis, rows: np.ndarray, white: np.ndarray) -> np.ndarray:
+    """(m, rows) the transpose of white · Φ[rows], in the order in which BLAS works without copies."""
+    own = basis.loadings[rows].T
+    return blas.dtrmm(1.0, white, own, side=True, lower=True, trans_a=True, overwrite_b=True)
 
 
 def _blocks_of_groups(local: Kernel, seen: Observations) -> list[np.ndarray]:

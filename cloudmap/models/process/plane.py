@@ -6,8 +6,6 @@ interpolated, which errs by about as much as float32 does.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -18,45 +16,52 @@ NODES = 8
 CROWD = 2 * NODES**2
 """A box with fewer cells than this is cheaper to sum directly."""
 
+REMEMBERED = 128
+"""Boxes kept for the next batch of cells, which mostly lies in the same ones."""
+
 _ROOTS = chebyshev.chebpts1(NODES)
 _LATTICE = np.stack(np.meshgrid(_ROOTS, _ROOTS, indexing="ij"), axis=-1).reshape(-1, 2)
 _TO_SERIES = np.linalg.inv(chebyshev.chebvander(_ROOTS, NODES - 1))
 
 
-@dataclass(frozen=True, eq=False)
+Sums = Callable[[np.ndarray], np.ndarray]
+"""From places, (n, 2), to their (sums, n)."""
+
+
 class Plane:
-    """``direct`` gives the (sums, n) at (n, 2) places, over some of the (m, 2) ``samples`` or all."""
+    """``over`` gives the direct sums over some rows of the (m, 2) ``samples``."""
 
-    samples: np.ndarray
-    direct: Callable[[np.ndarray, np.ndarray | None], np.ndarray]
-
-    @cached_property
-    def _side(self) -> float:
-        return float(np.ptp(self.samples, axis=0).max()) / BOXES or 1.0
-
-    @cached_property
-    def _homes(self) -> np.ndarray:
-        return np.floor(self.samples / self._side).T.copy()
+    def __init__(self, samples: np.ndarray, over: Callable[[np.ndarray], Sums]) -> None:
+        self._side = float(np.ptp(samples, axis=0).max()) / BOXES or 1.0
+        self._homes = np.floor(samples / self._side)
+        self._over, self._whole = over, over(np.arange(len(samples)))
+        self._boxes: dict[complex, tuple[Sums, np.ndarray]] = {}
 
     def sums(self, places: np.ndarray) -> np.ndarray:
         """(sums, n) at (n, 2) places."""
         corners = np.floor(places / self._side)
         boxes, which, counts = np.unique(corners @ [1, 1j], return_inverse=True, return_counts=True)
-        crowded, lonely = np.flatnonzero(counts >= CROWD), counts[which] < CROWD
-        centres = np.column_stack([boxes.real, boxes.imag])[crowded] + 0.5
-        nodes = (centres[:, None] + _LATTICE / 2) * self._side
-        whole = self.direct(np.vstack([*nodes, places[lonely]]), None)
-        sums = np.empty((len(whole), len(places)))
-        sums[:, lonely] = whole[:, len(nodes) * NODES**2 :]
-        for i, (box, centre) in enumerate(zip(crowded, centres, strict=True)):
-            cells = np.flatnonzero(which == box)
-            near = np.flatnonzero((np.abs(self._homes - (centre[:, None] - 0.5)) <= 1).all(axis=0))
-            close = self.direct(np.vstack([nodes[i], places[cells]]), near)
-            far = whole[:, i * NODES**2 : (i + 1) * NODES**2] - close[:, : NODES**2]
-            sums[:, cells] = close[:, NODES**2 :] + _interpolate(
-                far, 2 * (places[cells] / self._side - centre)
-            )
+        lonely = counts[which] < CROWD
+        direct = self._whole(places[lonely])
+        sums = np.empty((len(direct), len(places)))
+        sums[:, lonely] = direct
+        for i in np.flatnonzero(counts >= CROWD):
+            cells = np.flatnonzero(which == i)
+            near, far = self._box(boxes[i])
+            inside = 2 * (places[cells] / self._side - corners[cells]) - 1
+            sums[:, cells] = near(places[cells]) + _interpolate(far, inside)
         return sums
+
+    def _box(self, box: complex) -> tuple[Sums, np.ndarray]:
+        """The sums over the samples near a box, and those of all others at its nodes."""
+        if (found := self._boxes.get(box)) is None:
+            corner = np.array([box.real, box.imag])
+            near = self._over(np.flatnonzero((np.abs(self._homes - corner) <= 1).all(axis=1)))
+            nodes = (corner + 0.5 + _LATTICE / 2) * self._side
+            if len(self._boxes) >= REMEMBERED:
+                self._boxes.clear()
+            found = self._boxes[box] = near, self._whole(nodes) - near(nodes)
+        return found
 
 
 def _interpolate(values: np.ndarray, at: np.ndarray) -> np.ndarray:

@@ -1,37 +1,78 @@
-"""BLAS's triangular matrix product, called so that other threads keep running.
+"""The explained variance ‖root · k‖², for a panel of cells' covariances k.
 
-NumPy has none, and in panels with ``matmul`` it takes a sixth longer. SciPy's Python wrapper holds
-the GIL; its C interface, through ctypes, does not.
+A smooth kernel's covariances are a large constant plus small differences, so only the differences
+go through the product: root · k = root · (k − level) + offset. As 16-bit integers they take half the
+time of float32. Each row of the root then has its own unit, small enough to use all 16 bits, and
+large enough that its 32-bit sum cannot overflow.
 """
 
-import ctypes
-from collections.abc import Callable
-from functools import cache
+from typing import NamedTuple
 
+import numba
 import numpy as np
-from numba.extending import get_cython_function_address
+
+from cloudmap.models.process.lanes import load, pair, store
+from cloudmap.models.process.panels import ROWS, in_blocks, multiply
+
+_INT16, _INT32 = 2**15 - 2, 2**31 - 1
 
 
-def multiply_rows(lower: np.ndarray, rows: np.ndarray) -> None:
-    """Replace each of ``rows``, (n, m) in C order, by lower · row.
+class Triangle(NamedTuple):
+    """root · k = units ∘ (blocks · (k − level) · gain) + offsets. ``depth`` entries hold ROWS of k."""
 
-    ``lower`` is (m, m), lower triangular, in Fortran order, and of the same float type.
-    """
-    n, m = rows.shape
-    if not (
-        lower.shape == (m, m)
-        and lower.dtype == rows.dtype
-        and lower.flags.f_contiguous
-        and rows.flags.carray
-    ):
-        raise ValueError("BLAS needs contiguous arrays of one type and matching shapes")
-    size, count = ctypes.byref(ctypes.c_int(m)), ctypes.byref(ctypes.c_int(n))
-    one = np.ones(1, rows.dtype)
-    product = _routine({"f": "strmm", "d": "dtrmm"}[rows.dtype.char])
-    product(b"L", b"L", b"N", b"N", size, count, one.ctypes, lower.ctypes, size, rows.ctypes, size)
+    blocks: np.ndarray
+    units: np.ndarray
+    offsets: np.ndarray
+    level: float
+    gain: float
+    depth: int
+    steps: np.ndarray
 
 
-@cache
-def _routine(name: str) -> Callable[..., None]:
-    address = get_cython_function_address("scipy.linalg.cython_blas", name)
-    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 11)(address)
+def triangle(root: np.ndarray, level: float, prior: float, dtype: np.dtype) -> Triangle:
+    """A lower triangular root, (m, m), for covariances from 0 to ``prior``. int32 means int16 pairs."""
+    root = np.pad(root, (0, -len(root) % ROWS))
+    offsets = level * root.sum(axis=1)
+    if dtype.kind == "f":
+        # Entries this small would only make denormal numbers, which many processors are slow on.
+        rows = np.where(np.abs(root) < 1e-18, 0, root).astype(dtype)
+        return Triangle(
+            in_blocks(rows), np.ones(len(root)), offsets, level, 1.0, ROWS, np.arange(len(root))
+        )
+    gain, sizes = _INT16 / max(level, prior - level), np.abs(root)
+    # No cell has more than the prior explained. Rounding adds half a step of k and of the root.
+    largest = gain * (prior**0.5 + np.abs(offsets)) + sizes.sum(axis=1)
+    room = _INT32 - len(root) * (_INT16 + 1) / 2
+    steps = np.maximum(sizes.max(axis=1, initial=0) / _INT16, largest / room)
+    pairs = np.rint(root / steps[:, None]).astype(np.int16, order="C").view(np.int32)
+    return Triangle(
+        in_blocks(pairs), steps / gain, offsets, level, gain, ROWS // 2, np.arange(len(root))
+    )
+
+
+@numba.njit
+def keep(root: Triangle, block: int, covariances: np.ndarray, panel: np.ndarray) -> None:
+    """Put one block's covariances, (ROWS, CELLS), in their place in the panel."""
+    if isinstance(panel[0, 0], np.int32):
+        for r in range(ROWS // 2):
+            first = (load(covariances, 2 * r) - root.level) * root.gain
+            second = (load(covariances, 2 * r + 1) - root.level) * root.gain
+            store(panel, block * root.depth + r, pair(first, second))
+    else:
+        for r in range(ROWS):
+            store(panel, block * root.depth + r, load(covariances, r) - root.level)
+
+
+@numba.njit
+def explain(
+    root: Triangle, panel: np.ndarray, scratch: np.ndarray, out: np.ndarray, row: int
+) -> None:
+    """Put each cell's explained variance in a row of ``out``, which is float64 and zero there."""
+    zero = total = load(out, row)
+    for block in range(len(root.blocks)):
+        multiply(root.blocks, block, panel, root.steps, (block + 1) * root.depth, scratch)
+        for r in range(ROWS):
+            i = block * ROWS + r
+            image = (zero + load(scratch, r)) * root.units[i] + root.offsets[i]
+            total = total + image * image
+    store(out, row, total)

@@ -83,7 +83,7 @@ def test_a_basis_that_is_too_small_gives_way_to_every_sample(dense, monkeypatch)
     monkeypatch.setattr(conditioning, "EXACT_MEAN", 0)
     monkeypatch.setattr(many, "MEAN_BASIS", 30)
     large = fit_process(table, fixed())
-    assert [len(each.points) for each in large.expansions] == [512, 1500]
+    assert [len(each.points) for each in large.expansions] == [512, 1500, 1500]
     assert np.std(large.predict(new.X).mean() - exact.predict(new.X).mean()) < 0.02
 
 

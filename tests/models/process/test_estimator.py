@@ -22,7 +22,7 @@ def test_scikit_learn_conventions(estimator, check):
 
 
 @pytest.mark.parametrize("nu", [0.5, 1.5, 2.5, 0.8, 4.0])
-@pytest.mark.parametrize("precision", ["single", "mixed", "double"])
+@pytest.mark.parametrize("precision", ["short", "single", "mixed", "double"])
 def test_equals_the_exact_process_of_scikit_learn(nu, precision):
     (X, y), (new, _) = table(), table(60, seed=1)
     lengths, error = [1.5, 90, 0.1, 40], np.linspace(0, 2, len(y))
@@ -33,7 +33,7 @@ def test_equals_the_exact_process_of_scikit_learn(nu, precision):
     given = Hyperparameters((Matern(30, lengths, nu),), noise=1.2)
     model = GaussianProcess(len(y), hyperparameters=given, calibrate=False).fit(X, y, error=error)
     found = model.predictor_.with_precision(precision).predict(new)
-    close = {"atol": 1e-5 if precision == "double" else 1e-4, "rtol": 0}
+    close = {"atol": {"double": 1e-5, "short": 2e-3}.get(precision, 1e-4), "rtol": 0}
     np.testing.assert_allclose(found.mean(), mean + y.mean(), **close)
     np.testing.assert_allclose(found.sd(), np.sqrt(sd**2 + np.mean(error**2)), **close)
     np.testing.assert_allclose(found.latent_sd(), np.sqrt(sd**2 - 1.2), **close)

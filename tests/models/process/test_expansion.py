@@ -1,9 +1,12 @@
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from cloudmap.models.process.expansion import Expansion
+from cloudmap.models.process.expansion import FEW, TYPES, Expansion
 from cloudmap.models.process.fit import ProcessSettings, fit_process
 from cloudmap.models.process.kernel import Kernel, Term
 from tests.models.process.tables import fixed, landscape, table_of
@@ -27,7 +30,7 @@ def test_float32_holds_on_a_continent_with_near_duplicates(nu, size):
     twins, *cells = sites.X + steps * ([1] * 12 + [300] * 2)
     table = table_of(np.vstack([sites.X, twins]), np.r_[sites.y, sites.y + rng.normal(0, 0.2, 200)])
     predictor = fit_process(table, fixed(12, nu, reach=30.0, noise=0.02, n_inducing=size))
-    assert predictor.expansions[0].precision == "single"
+    assert predictor.expansions[0].precision in ("short", "single")
 
     X = np.vstack([table.X, *cells, landscape(500, 1, covariates=12, extent=4e6).X])
     found, (mean, sd) = predictor.predict(X), float64(predictor, X)
@@ -35,24 +38,66 @@ def test_float32_holds_on_a_continent_with_near_duplicates(nu, size):
     assert np.abs(found.width / sd - 1).max() < 1e-3
 
 
-@pytest.mark.parametrize(("noise", "precision"), [(1, "single"), (0.2, "mixed"), (1e-3, "double")])
+@pytest.mark.parametrize(("noise", "precision"), [(1, "short"), (0.2, "mixed"), (1e-3, "double")])
 def test_precision_rises_as_noise_falls(noise, precision):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(3300, 5))
     y = np.sin(X[:300, 0]) + X[:300, 1] + noise * rng.normal(size=300)
     predictor = fit_process(table_of(X[:300], y), ProcessSettings(calibrate=False))
+    X[2000:] *= np.geomspace(1, 100, 1300)[:, None]
     found, (mean, sd) = predictor.predict(X), float64(predictor, X)
     assert predictor.expansions[0].precision == precision
     assert np.abs((found.centre - mean) / sd).max() < 1e-3
     assert np.abs(found.width / sd - 1).max() < 1e-3
 
 
-def test_skipping_distant_strips_changes_nothing():
-    rng = np.random.default_rng(0)
-    points = np.c_[np.linspace(0, 400, 2000), rng.uniform(0, 3, 2000)]
-    kernel, weights = Kernel((Term(2.0, 0.5, np.ones(2)),)), rng.normal(size=(1, 2000))
-    found = Expansion(kernel, points, weights).evaluate(points[500:700] + 0.3)[0]
-    np.testing.assert_allclose(found, weights @ kernel.covariance(points, points[500:700] + 0.3))
+@pytest.mark.parametrize("seed", range(24))
+def test_any_kernel_and_size_equals_plain_numpy(seed):
+    rng = np.random.default_rng(seed)
+    size, width, precision = rng.integers(1, 90), rng.integers(1, 12), list(TYPES)[seed % 4]
+    terms = (
+        Term(
+            rng.uniform(0.1, 2),
+            rng.choice([0.5, 1.5, 2.5]),
+            rng.random(width) * (rng.random(width) < 0.6),
+        )
+        for _ in range(rng.integers(1, 4))
+    )
+    kernel, points = Kernel(tuple(terms)), rng.normal(size=(size, width))
+    cells = rng.normal(size=(rng.integers(FEW + 1, 400), width))
+    # Indicators that whole panels lack, cells on the points, and one far from them all.
+    cells[:130, ::2], cells[-size:], cells[70] = 0, points, 1e6
+    weights = rng.normal(size=(rng.integers(1, 3), size))
+    root = np.linalg.inv(np.linalg.cholesky(kernel.covariance(points, points) + np.eye(size)))
+    sums, explained = Expansion(kernel, points, weights, np.tril(root), precision).evaluate(cells)
+
+    covariances = kernel.covariance(points, cells)
+    tolerance = {"short": 3e-3, "single": 1e-4, "mixed": 1e-4, "double": 1e-9}[precision]
+    assert sums == pytest.approx(weights @ covariances, abs=min(tolerance, 1e-4))
+    assert explained == pytest.approx(((root @ covariances) ** 2).sum(axis=0), abs=tolerance)
+
+
+@pytest.mark.parametrize("noise", [1, 1e-3])
+def test_integer_sums_do_not_overflow_where_all_covariances_are_at_an_extreme(noise):
+    points = np.random.default_rng(0).normal(size=(1500, 3)) * 0.05
+    kernel, cells = (
+        Kernel((Term(1.0, 0.5, np.ones(3)),)),
+        np.vstack([points[:99], points[:99] + 99]),
+    )
+    root = np.tril(
+        np.linalg.inv(np.linalg.cholesky(kernel.covariance(points, points) + noise * np.eye(1500)))
+    )
+    explained = Expansion(kernel, points, np.zeros((1, 1500)), root, "short").evaluate(cells)[1]
+    assert explained == pytest.approx(
+        ((root @ kernel.covariance(points, cells)) ** 2).sum(axis=0), abs=0.02
+    )
+
+
+def test_a_processor_with_narrow_registers_gives_the_same_values(tmp_path):
+    chosen = f"{__file__}::test_any_kernel_and_size_equals_plain_numpy[4]"
+    plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-m", "pytest", "-q", chosen], env=os.environ | plain)
+    assert done.returncode == 0
 
 
 def test_a_row_does_not_depend_on_its_batch_type_or_order():
@@ -65,7 +110,7 @@ def test_a_row_does_not_depend_on_its_batch_type_or_order():
         np.testing.assert_allclose(part.sd(), whole.sd()[rows], atol=1e-4)
 
 
-def test_blas_refuses_a_root_of_the_wrong_size():
+def test_a_root_of_the_wrong_size_is_refused():
     (only,) = fit_process(landscape(60), fixed()).expansions
     with pytest.raises(ValueError, match="matching shapes"):
         replace(only, root=np.eye(10)).evaluate(only.points)
