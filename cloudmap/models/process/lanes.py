@@ -10,17 +10,19 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 CELLS = 64
 INT16, INT32 = ir.IntType(16), ir.IntType(32)
 Typed = tuple[Any, Callable[..., Any]]
+# Callers leave out an intrinsic's first parameter, which Numba's own annotation does not know.
+intrinsic: Callable[[Callable], Any] = extending.intrinsic
 
 
 class Lanes(types.Type):
-    def __init__(self, dtype: types.Number) -> None:
+    def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         super().__init__(f"Lanes({dtype})")
 

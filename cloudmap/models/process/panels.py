@@ -12,9 +12,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from cloudmap.models.process.lanes import CELLS, INT16, INT32, Typed, pick, spread
+from cloudmap.models.process.lanes import CELLS, INT16, INT32, Typed, intrinsic, pick, spread
 
 #: A panel has CELLS cells side by side, and a block this many rows.
 ROWS = 6
