@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from cloudmap.grid import Grid
 
-ROCKS = {1: "sandstone", 2: "shale", 3: "limestone"}
 HORIZONS = (0, 12, 30, 60)
 
 
@@ -29,7 +28,10 @@ def fractal(
 
 @dataclass(frozen=True)
 class Landscape:
-    """(y, x) layers. ``unseen`` shapes the soil too, but no covariate shows it."""
+    """(y, x) layers. ``unseen`` shapes the soil too, but no covariate shows it.
+
+    ``rock`` is 1 for sandstone, 2 for shale and 3 for limestone.
+    """
 
     grid: Grid
     elevation: NDArray[np.float32]

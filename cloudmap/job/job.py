@@ -74,6 +74,11 @@ class Job(Section):
         except ValidationError as error:
             raise load.explain(error, href) from None
 
+    @staticmethod
+    def of(job: "JobOrPath") -> "Job":
+        """A job as it is, or that of the file at a path."""
+        return job if isinstance(job, Job) else Job.load(job)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.output.startswith(("http://", "https://")):
@@ -157,3 +162,6 @@ class Job(Section):
 
     def _repr_html_(self) -> str:
         return importlib.import_module("cloudmap.report.notebook").job_html(self)
+
+
+JobOrPath = Job | str | os.PathLike[str]

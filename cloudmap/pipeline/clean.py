@@ -1,12 +1,11 @@
 """Remove old runs and the cached results that nothing uses. Only cloudmap's own files are touched."""
 
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from cloudmap.errors import InputError
-from cloudmap.job.job import Job
+from cloudmap.job.job import Job, JobOrPath
 from cloudmap.pipeline.output import check_output
 from cloudmap.pipeline.runs import RECORD, REPORT
 from cloudmap.store import catalog
@@ -36,15 +35,13 @@ def finished_runs(output: Folder) -> tuple[list[str], list[str]]:
     return finished, [run for run in runs if run not in finished]
 
 
-def clean(
-    job: Job | str | os.PathLike[str], keep: int | None = None, dry_run: bool = False
-) -> Cleaning:
+def clean(job: JobOrPath, keep: int | None = None, dry_run: bool = False) -> Cleaning:
     """Keep the newest runs, by default ``publish.keep`` or else three, and the cache that they use.
 
     The catalog's run, the run of the job's stored model, and what the last attempt needs to resume
     are always kept. It is safe beside a live run.
     """
-    job = job if isinstance(job, Job) else Job.load(job)
+    job = Job.of(job)
     keep = (job.publish.keep or KEEP) if keep is None else keep
     if keep < 1:
         raise InputError(f"Cannot keep {keep} runs. Keep at least 1: the latest is never removed.")

@@ -17,13 +17,14 @@ from cloudmap.pipeline.plan import Plan
 from cloudmap.pipeline.products import Output, Target
 from cloudmap.pipeline.sample import Sampled
 from cloudmap.pipeline.statistics import quantile_name
-from cloudmap.samples.layout import Depth
+from cloudmap.samples.layout import depth_label
 from cloudmap.samples.ledger import Entry
 from cloudmap.samples.sites import Sites
 from cloudmap.store.tables import to_csv
 from cloudmap.validation.metrics import HeldOut, score
 
 METRICS = "metrics.json"
+_COLUMNS = "property depth design repeat fold site x y observed mean sd"
 Validated = Mapping[Output, Sequence[Fold]]
 
 
@@ -33,7 +34,7 @@ def evidence(
     ledger, columns = sampled.survey.ledger(), plan.stack.columns
     metrics = {
         "scores": list(_scores(validated)),
-        "model": [_model(target, own) for target, own in fitted.items()],
+        "model": [_about(target) | own.summary for target, own in fitted.items()],
         "importance": [_importance(target, own, columns) for target, own in fitted.items()],
         "residuals_by_class": list(_by_class(plan, sampled, validated)),
         "coverage": coverage_facts(sampled.coverage, sampled.lost_sites),
@@ -46,28 +47,17 @@ def evidence(
     }
 
 
-def _label(depth: Depth | None) -> str:
-    return depth.label if depth else ""
-
-
 def _held_out_table(validated: Validated, sites: Sites) -> bytes:
     levels = next(fold.held.levels for folds in validated.values() for fold in folds)
-    header = [
-        "property",
-        "depth",
-        "design",
-        "repeat",
-        "fold",
-        "site",
-        "x",
-        "y",
-        "observed",
-        "mean",
-        "sd",
-    ]
 
     def rows(output: Output, fold: Fold) -> Iterator[tuple[object, ...]]:
-        start = output.name, _label(output.depth), fold.design.name, fold.design.repeat, fold.label
+        start = (
+            output.name,
+            depth_label(output.depth),
+            fold.design.name,
+            fold.design.repeat,
+            fold.label,
+        )
         held = fold.held
         numbers = (*sites.xy[fold.sites].T, held.observed, held.mean, held.sd, *held.quantiles)
         for own in zip(
@@ -80,13 +70,13 @@ def _held_out_table(validated: Validated, sites: Sites) -> bytes:
     body = (
         row for output, folds in validated.items() for fold in folds for row in rows(output, fold)
     )
-    return to_csv([*header, *map(quantile_name, levels)], body)
+    return to_csv([*_COLUMNS.split(), *map(quantile_name, levels)], body)
 
 
 def _by_design(validated: Validated) -> Iterator[tuple[Output, dict[str, str], list[Fold]]]:
     for output, folds in validated.items():
         for design in dict.fromkeys(fold.design.name for fold in folds):
-            names = {"property": output.name, "depth": _label(output.depth), "design": design}
+            names = {"property": output.name, "depth": depth_label(output.depth), "design": design}
             yield output, names, [fold for fold in folds if fold.design.name == design]
 
 
@@ -106,27 +96,23 @@ def _by_class(plan: Plan, sampled: Sampled, validated: Validated) -> Iterator[di
         errors = np.concatenate([fold.held.mean - fold.held.observed for fold in folds])
         sites = np.concatenate([fold.sites for fold in folds])
         for i, layer in enumerate(plan.stack.layers):
-            legend = dict(layer.legend) | {int(NO_CLASS): "no class"}
-            for code in (
-                np.unique(sampled.X[sites, i]).astype(int).tolist() if layer.categorical else ()
-            ):
-                own = errors[sampled.X[sites, i] == code]
-                found = {
+            if not layer.categorical:
+                continue
+            legend, codes = dict(layer.legend) | {int(NO_CLASS): "no class"}, sampled.X[sites, i]
+            for code in np.unique(codes).astype(int).tolist():
+                own = errors[codes == code]
+                yield names | {
+                    "covariate": layer.name,
+                    "class": legend.get(code, str(code)),
                     "n": len(own),
                     "bias": float(own.mean()),
                     "rmse": float(np.sqrt(np.mean(own**2))),
                 }
-                yield (
-                    names | {"covariate": layer.name, "class": legend.get(code, str(code))} | found
-                )
 
 
-def _model(target: Target, fitted: Fitted) -> dict[str, Any]:
-    return {
-        "property": target.observations.property,
-        "depth": _label(target.observations.depth),
-        **fitted.summary,
-    }
+def _about(target: Target) -> dict[str, str]:
+    own = target.observations
+    return {"property": own.property, "depth": depth_label(own.depth)}
 
 
 def _pooled(parts: Sequence[HeldOut]) -> dict[str, Any]:
@@ -139,9 +125,7 @@ def _pooled(parts: Sequence[HeldOut]) -> dict[str, Any]:
 
 def _importance(target: Target, fitted: Fitted, columns: Sequence[Column]) -> dict[str, Any]:
     found = fitted.importance
-    return {
-        "property": target.observations.property,
-        "depth": _label(target.observations.depth),
+    return _about(target) | {
         "by_layer": dict(
             zip((column.name for column in columns), found.by_column.tolist(), strict=True)
         ),

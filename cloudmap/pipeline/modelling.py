@@ -15,10 +15,11 @@ from cloudmap.pipeline.evidence import METRICS, coverage_facts, evidence
 from cloudmap.pipeline.fit import Fitted, fit
 from cloudmap.pipeline.plan import Plan
 from cloudmap.pipeline.predict import Recipe
-from cloudmap.pipeline.products import Product, Target, plan_products
+from cloudmap.pipeline.products import Product, Target
 from cloudmap.pipeline.reuse import stored_recipes
 from cloudmap.pipeline.runs import read_part
 from cloudmap.pipeline.sample import sample
+from cloudmap.pipeline.targets import plan_products
 from cloudmap.pipeline.tasks import Results
 from cloudmap.pipeline.validate import correlation, validate
 from cloudmap.store.folder import Folder

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-import numpy as np
 from numpy.typing import NDArray
 
 from cloudmap.job.model import ModelSection
@@ -77,11 +76,9 @@ def _keeping(fit: Fit, positions: Iterable[int]) -> Fit:
 
 def _selected(fit: Fit, searches: list[_Search], results: Results) -> Narrowed:
     from cloudmap.models.selection import Selection, combine
-    from cloudmap.models.training import Training
 
     found = combine([Selection(**results.address(search).get()) for search in searches])
     tried = tuple(fit.training.table.columns[i] for i in fit.training.columns)
     values = zip(tried, found.information.tolist(), strict=True)
     information = {column.name: value for column, value in values if column.role != "spatial"}
-    roles = Training(np.empty((0, len(tried))), np.empty(0), tried)
-    return Narrowed(_keeping(fit, found.columns(roles)), information)
+    return Narrowed(_keeping(fit, found.kept(tried)), information)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from cloudmap.cluster.progress import Progress
 from cloudmap.covariates.retries import persist
 from cloudmap.errors import InputError, LostResultError, suggest
-from cloudmap.job.job import Job
+from cloudmap.job.job import Job, JobOrPath
 from cloudmap.pipeline.cells import Cells
 from cloudmap.pipeline.clean import clean
 from cloudmap.pipeline.clock import STAGES, Clock, Times
@@ -68,7 +68,7 @@ class Run:
 
 
 def run(
-    job: Job | str | os.PathLike[str],
+    job: JobOrPath,
     client: distributed.Client | None = None,
     *,
     until: str = "publish",
@@ -83,7 +83,7 @@ def run(
         export: a folder or s3:// prefix to which each covariate layer is written as a COG.
         progress: whether to show progress on standard error.
     """
-    job = job if isinstance(job, Job) else Job.load(job)
+    job = Job.of(job)
     _check_request(job, until, export)
     clock = Clock(until)
     with working(job, client, progress) as work:

@@ -1,9 +1,8 @@
 """The state of a job's output, read from the store alone."""
 
-import os
 from dataclasses import dataclass
 
-from cloudmap.job.job import Job
+from cloudmap.job.job import Job, JobOrPath
 from cloudmap.pipeline.clean import finished_runs
 from cloudmap.pipeline.output import check_output
 from cloudmap.store import catalog
@@ -35,9 +34,9 @@ class Status:
     attempts: list[Activity]
 
 
-def status(job: Job | str | os.PathLike[str]) -> Status:
+def status(job: JobOrPath) -> Status:
     """Opens no input and starts no cluster."""
-    job = job if isinstance(job, Job) else Job.load(job)
+    job = Job.of(job)
     output = Folder(job.output)
     check_output(output, writing=False)
     latest = catalog.latest_run(output)

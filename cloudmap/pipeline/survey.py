@@ -12,8 +12,9 @@ from cloudmap.errors import InputError
 from cloudmap.grid import Grid
 from cloudmap.job.job import Job
 from cloudmap.samples import combining
-from cloudmap.samples.layout import Depth, Variable
-from cloudmap.samples.observations import Observations, Survey, read_survey
+from cloudmap.samples.layout import Depth, Variable, depth_label
+from cloudmap.samples.observations import Observations, Survey
+from cloudmap.samples.reading import read_survey
 from cloudmap.soil.pedotransfer import Pedotransfer
 from cloudmap.soil.propagation import carried_error
 
@@ -70,9 +71,8 @@ def _close_wholes(unclosed: dict[str, tuple[str, ...]], found: dict[str, ByDepth
         total = combining.composition_total(whole, by_depth[0])
         for parts in by_depth:
             for part, closed in zip(parts, combining.close(parts, total), strict=True):
-                closed.records["error"][closed.records["fault"] == ""] = _behind(closed, part)[
-                    "error"
-                ]
+                kept = closed.records["fault"] == ""
+                closed.records["error"][kept] = _behind(closed, part)["error"]
                 found[closed.property][closed.depth] = closed
 
 
@@ -145,7 +145,7 @@ def require_enough(survey: Survey) -> None:
                 for e in survey.ledger()
                 if e.status == "dropped"
                 and e.property in ("", target.property)
-                and e.depth in ("", target.depth and target.depth.label)
+                and e.depth in ("", depth_label(target.depth))
             )
             dropped = "; ".join(f"{n:,} {reason}" for reason, n in faults.most_common(4)) or "none"
             raise InputError(

@@ -69,25 +69,15 @@ def validate(
             folds[product.outputs[0]] += fitted[product.targets[0]].folds
         for (design, label), (rows, test) in tests.get(product, {}).items():
             found = results.address(test).get()
-            for i, (output, observed) in enumerate(
-                zip(product.outputs, product.observed, strict=True)
-            ):
-                held, kept = held_out(found, str(i)), observed.kept()
+            for i, output in enumerate(product.outputs):
+                held, kept = held_out(found, str(i)), product.observed[i].kept()
                 known = np.delete(kept, rows)
                 known = known[~sampled.survey.sites.holdout[known["site"]]]
                 if len(known):
                     mean_only = BaselinePredictor(np.sort(known["value"])).predict(test.X)
                     baseline = HeldOut.of(mean_only, held.observed, held.levels.tolist())
-                    folds[output].append(
-                        Fold(
-                            design,
-                            label,
-                            kept["site"][rows],
-                            kept["error"][rows] == 0,
-                            held,
-                            baseline,
-                        )
-                    )
+                    sites, exact = kept["site"][rows], kept["error"][rows] == 0
+                    folds[output].append(Fold(design, label, sites, exact, held, baseline))
     return folds
 
 
@@ -106,15 +96,7 @@ def _tests(
         if len(rows):
             models = tuple(own.models[key] for own in inputs)
             errors = correlation(inputs, unseen=sites[rows])
-            tests[key] = (
-                rows,
-                _FormulaTest(
-                    models,
-                    product.formula,
-                    errors,
-                    sampled.X[sites[rows]],
-                    observed[:, rows],
-                    fold.held.levels,
-                ),
-            )
+            X, levels = sampled.X[sites[rows]], fold.held.levels
+            test = _FormulaTest(models, product.formula, errors, X, observed[:, rows], levels)
+            tests[key] = rows, test
     return tests

@@ -20,6 +20,7 @@ from cloudmap.pipeline.predict import Recipe
 from cloudmap.pipeline.products import Output
 from cloudmap.pipeline.statistics import quantile_name
 from cloudmap.pipeline.tasks import Results
+from cloudmap.samples.layout import depth_label
 from cloudmap.sources.polygons import burn
 from cloudmap.store.cube import Cube
 from cloudmap.store.shelf import Stored
@@ -135,27 +136,15 @@ def zone_table(
     results.complete(tasks)
     spread = np.full((*means.shape, 1 + len(levels)), np.nan)
     for group, task in zip(groups, tasks, strict=True):
-        spread[np.ix_(np.array(group), np.array(list(plain)))] = results.address(task).get()[
-            "spread"
-        ]
-    km2 = cells.coverage.grid.dx * cells.coverage.grid.dy / 1e6
+        spread[np.ix_(group, list(plain))] = results.address(task).get()["spread"]
+    km2 = counts * (cells.coverage.grid.dx * cells.coverage.grid.dy / 1e6)
     rows = (
-        (
-            name,
-            own.name,
-            own.depth.label if own.depth else "",
-            counts[i],
-            counts[i] * km2,
-            means[i, j],
-            *spread[i, j],
-        )
+        (name, own.name, depth_label(own.depth), counts[i], km2[i], means[i, j], *spread[i, j])
         for i, name in enumerate(zones.names)
         for j, own in enumerate(outputs)
     )
-    return to_csv(
-        ["zone", "property", "depth", "cells", "km2", "mean", "sd", *map(quantile_name, levels)],
-        rows,
-    )
+    header = ["zone", "property", "depth", "cells", "km2", "mean", "sd"]
+    return to_csv([*header, *map(quantile_name, levels)], rows)
 
 
 def _add_up(

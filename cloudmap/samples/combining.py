@@ -38,14 +38,8 @@ def _aligned(parts: Sequence[Observations]) -> tuple[NDArray, NDArray[np.float64
             if lacking
             else join_reasons(r["fault"] for r in present)
         )
-        records[j] = (
-            name[0],
-            np.nan,
-            0,
-            present[0]["rows"],
-            join_reasons(r["note"] for r in present),
-            fault,
-        )
+        note = join_reasons(r["note"] for r in present)
+        records[j] = name[0], np.nan, 0, present[0]["rows"], note, fault
     return records, values
 
 

@@ -17,7 +17,7 @@ def fill_down(table: Table, layout: Layout) -> Table:
     A row without an id continues the one above if it names no other place and starts deeper.
     """
     position, layering = layout.position, layout.layering
-    if layering is None or not (layering.top or layering.interval):
+    if layering is None or not layering.in_rows:
         return table
     place = [table.index(name) for name in (position.x, position.y) if name and table.matches(name)]
     site = [table.index(position.site)] if position.site else []

@@ -3,11 +3,10 @@
 import csv
 import gzip
 import io
-import itertools
 import math
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from urllib.parse import urlsplit
@@ -15,15 +14,13 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from cloudmap.errors import InputError, suggest
-from cloudmap.samples.table import Cell, Table, fold, text
+from cloudmap.samples.header import Reading, Rows, best_table
+from cloudmap.samples.table import Cell, Table, fold
 from cloudmap.sources import files
 
 MOST_BYTES = 256 << 20
 """Of a table's file, and of its content once unpacked."""
-HEADER_WITHIN = 100
 VECTOR = (".gpkg", ".geojson", ".json", ".shp", ".zip", ".fgb")
-
-Rows = Iterator[tuple[int, list[Cell]]]
 
 
 @dataclass(frozen=True)
@@ -53,7 +50,7 @@ def read_table(file: TableFile, expected: Sequence[str] = ()) -> Table:
     if name.endswith((".xlsx", ".xlsm")):
         return _workbook(file, _sheets(file, content), expected)
     separations = _separations(file, content, packed=name.endswith(".gz"))
-    return _best(file, (_Reading.of(rows, expected) for rows in separations))
+    return best_table(file.address, (Reading.of(rows, expected) for rows in separations))
 
 
 def _limit(file: TableFile, size: int) -> None:
@@ -63,53 +60,14 @@ def _limit(file: TableFile, size: int) -> None:
         )
 
 
-@dataclass(frozen=True)
-class _Reading:
-    """One way to read a file, with its likeliest header and how many expected names that has."""
-
-    found: int
-    header: list[str]
-    body: Iterable[tuple[int, list[Cell]]]
-
-    @classmethod
-    def of(cls, rows: Rows, expected: Sequence[str]) -> "_Reading":
-        head: list[tuple[int, list[Cell]]] = []
-        wanted, best = {fold(name) for name in expected}, cls(0, [], [])
-        try:
-            head.extend(itertools.islice(rows, HEADER_WITHIN))
-        except InputError as error:  # it may only be the wrong separator; if not, it recurs later
-            rows = _failing(error)
-        for position, (_, row) in enumerate(head):
-            header = [text(cell) for cell in row]
-            body = itertools.chain(head[position + 1 :], rows)
-            best = max(best, cls(len(wanted & set(map(fold, header))), header, body), key=cls.merit)
-        return best
-
-    def merit(self) -> tuple[int, int]:
-        # Of rows that name as many expected columns, the first is the header, not the widest.
-        return self.found, 0 if self.found else len(set(self.header) - {""})
-
-
-def _best(file: TableFile, readings: Iterable[_Reading]) -> Table:
-    best = max(readings, key=_Reading.merit)
-    if not any(best.header):
-        raise InputError(f"{file.address} has no header row. Check that it is the right file.")
-    return Table.of(file.address, best.header, best.body)
-
-
 def _workbook(file: TableFile, sheets: dict[str, Rows], expected: Sequence[str]) -> Table:
-    readings = {name: _Reading.of(rows, expected) for name, rows in sheets.items()}
+    readings = {name: Reading.of(rows, expected) for name, rows in sheets.items()}
     most = max(reading.found for reading in readings.values())
     if most and len(alike := [name for name, own in readings.items() if own.found == most]) > 1:
         raise InputError(
             f"{file.address} has several sheets with these columns: {alike}. Set sheet to one."
         )
-    return _best(file, readings.values())
-
-
-def _failing(error: InputError) -> Rows:
-    yield from ()
-    raise error
+    return best_table(file.address, readings.values())
 
 
 def _separations(file: TableFile, content: bytes, packed: bool) -> list[Rows]:

@@ -21,6 +21,11 @@ class Depth(NamedTuple):
         return f"{self.top:g}-{self.bottom:g}cm"
 
 
+def depth_label(depth: Depth | None) -> str:
+    """As tables give it: "0-5cm", and "" for one-layer data."""
+    return depth.label if depth else ""
+
+
 @dataclass(frozen=True)
 class Position:
     """The columns of a site's id and coordinates. A vector file needs no ``x``, ``y`` or ``crs``."""
@@ -41,6 +46,11 @@ class Layering:
     interval: str | None = None
     method: Literal["spline", "weighted"] = "spline"
     min_coverage: float = 0.6
+
+    @property
+    def in_rows(self) -> bool:
+        """Whether each row is a horizon. If not, each depth has its own columns."""
+        return bool(self.top or self.interval)
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ class Protocol:
         if self.folds is None:
             mtry = 0 if self.process else max(width // 3, 1)
             return Trial(self._without_refits(table, mtry)[None], np.zeros((1, n), np.intp), mtry)
-        groups = np.arange(n) if table.groups is None else table.groups
+        groups = table.group_numbers
         folds = np.array(
             [random_folds(groups, self.folds, self.seed + i) for i in range(self.repeats)]
         )

@@ -22,8 +22,7 @@ class Curve:
 
     @classmethod
     def of(cls, table: Training, trials: Sequence[Trial]) -> Self:
-        labels = np.arange(len(table.y)) if table.groups is None else table.groups
-        sites = np.unique(labels, return_inverse=True)[1]
+        sites = table.group_numbers
         errors = [np.mean((trial.predicted - table.y) ** 2, axis=0) for trial in trials]
         return cls(
             np.array([np.bincount(sites, own) for own in errors]),

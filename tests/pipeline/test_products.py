@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 import cloudmap
 from cloudmap.errors import InputError
 from cloudmap.pipeline.plan import make_plan
-from cloudmap.pipeline.products import plan_products
+from cloudmap.pipeline.targets import plan_products
 from tests.jobs import load, maps
 
 

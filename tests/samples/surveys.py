@@ -4,7 +4,7 @@ from cloudmap.grid import Grid
 from cloudmap.job.samples import SamplesSection
 from cloudmap.samples.layout import Variable
 from cloudmap.samples.measurements import Measurand
-from cloudmap.samples.observations import read_survey
+from cloudmap.samples.reading import read_survey
 
 GRID = Grid("EPSG:32633", 500_000, 5_300_000, 30, 30, 100, 100)
 PLACE = {"x": "x", "y": "y", "crs": "EPSG:32633"}

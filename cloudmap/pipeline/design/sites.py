@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from cloudmap.job.job import Job
+from cloudmap.job.job import Job, JobOrPath
 from cloudmap.pipeline.clock import Clock
 from cloudmap.pipeline.design.request import DesignRequest
 from cloudmap.pipeline.design.stratified import strata_job, stratified
@@ -30,7 +29,7 @@ class SamplingDesign:
 
 
 def design(
-    job: Job | str | os.PathLike[str],
+    job: JobOrPath,
     sites: int,
     client: distributed.Client | None = None,
     *,
@@ -42,7 +41,7 @@ def design(
     The options are the fields of ``DesignRequest``: method, by, least, radius, seed and properties.
     """
     request = DesignRequest(sites, **options)
-    job = job if isinstance(job, Job) else Job.load(job)
+    job = Job.of(job)
     if request.method == "stratified":
         job = strata_job(job, request)
     elif not job.model.stored:

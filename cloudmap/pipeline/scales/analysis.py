@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from cloudmap.covariates.terrain.extent import cell_size
 from cloudmap.errors import InputError, suggest
-from cloudmap.job.job import Job
+from cloudmap.job.job import Job, JobOrPath
 from cloudmap.pipeline.clock import Clock, Times
 from cloudmap.pipeline.plan import Plan
 from cloudmap.pipeline.prepare import prepare
@@ -40,7 +39,7 @@ class ScaleAnalysis:
 
 
 def scales(
-    job: Job | str | os.PathLike[str],
+    job: JobOrPath,
     client: distributed.Client | None = None,
     *,
     progress: bool = True,
@@ -51,7 +50,7 @@ def scales(
         client: a Dask client to work on, which stays open. Default: the job's [cluster].
         progress: whether to show progress on standard error.
     """
-    job = job if isinstance(job, Job) else Job.load(job)
+    job = Job.of(job)
     _check_job(job)
     clock = Clock("fit")
     with working(job, client, progress, "scales") as work:

@@ -14,6 +14,7 @@ from cloudmap.pipeline.products import Target
 from cloudmap.pipeline.sample import Sampled
 from cloudmap.pipeline.scales.tasks import FitVariograms, TryLevels
 from cloudmap.pipeline.tasks import Results
+from cloudmap.samples.layout import depth_label
 from cloudmap.samples.observations import Observations
 from cloudmap.scales.findings import Finding, ModelSequence, Variography
 from cloudmap.scales.levels import DIRECTIONS, Direction, Levels
@@ -100,10 +101,9 @@ def _collect(study: _Study, section: PropertySection, results: Results) -> Findi
         )
         for direction, tasks in study.models.items()
     }
-    depth = study.observations.depth
     return Finding(
         study.observations.property,
-        depth.label if depth else "",
+        depth_label(study.observations.depth),
         section.unit,
         study.logged,
         Variography.from_arrays(results.address(study.variograms).get()),
