@@ -14,6 +14,8 @@ def to_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
 
     >>> to_csv(["site", "ph"], [["=1+1", -0.5], ["b", float("nan")]])
     b"site,ph\n'=1+1,-0.5\nb,\n"
+    >>> to_csv(["site"], [["a\r=1+1"]])
+    b'site\n"a\n=1+1"\n'
     """
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
@@ -25,4 +27,7 @@ def to_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
 def _cell(value: object) -> object:
     if isinstance(value, float):
         return "" if math.isnan(value) else f"{value:.12g}"
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+    if not isinstance(value, str):
+        return value
+    # Not every Python quotes a lone carriage return, which would start a new row.
+    return "'" * bool(_FORMULA.match(value)) + value.replace("\r", "\n")
