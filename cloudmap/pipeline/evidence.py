@@ -4,7 +4,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -77,7 +77,16 @@ def _by_design(validated: Validated) -> Iterator[tuple[Output, dict[str, str], l
     for output, folds in validated.items():
         for design in dict.fromkeys(fold.design.name for fold in folds):
             names = {"property": output.name, "depth": depth_label(output.depth), "design": design}
-            yield output, names, [fold for fold in folds if fold.design.name == design]
+            yield output, names, [_defined(fold) for fold in folds if fold.design.name == design]
+
+
+def _defined(fold: Fold) -> Fold:
+    """Without the samples at which a derived map is empty, since there it claims nothing."""
+    rows = np.isfinite(fold.held.mean)
+    held, baseline = fold.held.take(rows), fold.baseline.take(rows)
+    return replace(
+        fold, sites=fold.sites[rows], exact=fold.exact[rows], held=held, baseline=baseline
+    )
 
 
 def _scores(validated: Validated) -> Iterator[dict[str, Any]]:

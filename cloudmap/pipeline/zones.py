@@ -26,6 +26,7 @@ from cloudmap.store.cube import Cube
 from cloudmap.store.shelf import Stored
 from cloudmap.store.tables import to_csv
 
+VERSION = 2
 SUBSET = 400
 """Cells of a zone at which the process is drawn."""
 ZONES_A_TASK = 16
@@ -39,24 +40,29 @@ def _even(cells: NDArray[np.int64]) -> NDArray[np.int64]:
 
 @dataclass(frozen=True, eq=False)
 class _Totals:
-    """For each shape in one tile: its mapped cells, the sum of each map's mean, and a subset."""
+    """For each shape in one tile: each map's count of values and their sum, and a subset of cells."""
 
     tile: Window
     shapes: tuple[bytes, ...]
     coverage: Cube
     maps: tuple[Cube, ...]
+    version: int = VERSION
 
     def run(self) -> dict[str, NDArray]:
         mapped = self.coverage.read(self.tile, ["mapped"])[0] == 1
         inside = [self._cells(shapely.from_wkb(shape), mapped) for shape in self.shapes]
         places = [tuple((cells - self.tile[:2]).T) for cells in inside]
-        means = (cube.read(self.tile, ["mean"])[0] for cube in self.maps)
+        counts, sums = np.zeros((2, len(places), len(self.maps)))
+        for j, cube in enumerate(self.maps):
+            mean = cube.read(self.tile, ["mean"])[0]
+            for i, place in enumerate(places):
+                values = mean[place]
+                defined = np.isfinite(values)  # a derived map may be empty in mapped cells
+                counts[i, j], sums[i, j] = defined.sum(), values.sum(dtype=float, where=defined)
         subsets = [_even(cells) for cells in inside]
         return {
-            "counts": np.array([len(cells) for cells in inside]),
-            "sums": np.array(
-                [[mean[place].sum(dtype=float) for place in places] for mean in means]
-            ).T,
+            "counts": counts.astype(int),
+            "sums": sums,
             "subsets": np.vstack(subsets),
             "ends": np.cumsum([len(subset) for subset in subsets]),
         }
@@ -116,7 +122,7 @@ def zone_table(
     results: Results,
 ) -> bytes:
     counts, sums, subsets = _add_up(zones, cells.coverage, tuple(cubes.values()), results)
-    means = sums / np.where(counts, counts, np.nan)[:, None]
+    means = sums / np.where(counts, counts, np.nan)
     outputs = list(cubes)
     levels = outputs[0].statistics.levels
     plain = {outputs.index(own.outputs[0]): own.models[0] for own in recipes if not own.formula}
@@ -139,7 +145,15 @@ def zone_table(
         spread[np.ix_(group, list(plain))] = results.address(task).get()["spread"]
     km2 = counts * (cells.coverage.grid.dx * cells.coverage.grid.dy / 1e6)
     rows = (
-        (name, own.name, depth_label(own.depth), counts[i], km2[i], means[i, j], *spread[i, j])
+        (
+            name,
+            own.name,
+            depth_label(own.depth),
+            counts[i, j],
+            km2[i, j],
+            means[i, j],
+            *spread[i, j],
+        )
         for i, name in enumerate(zones.names)
         for j, own in enumerate(outputs)
     )
@@ -150,10 +164,10 @@ def zone_table(
 def _add_up(
     zones: Zones, coverage: Cube, maps: tuple[Cube, ...], results: Results
 ) -> tuple[NDArray, NDArray, dict[int, NDArray]]:
-    """Each zone's count of mapped cells, its (zone, map) sums, and its subset if it has any cell."""
+    """The (zone, map) counts of cells and sums, and the subset of each zone that has any cell."""
     tasks = list(_tile_tasks(zones, coverage, maps))
     results.complete(task for _, task in tasks)
-    counts, sums = np.zeros(len(zones.names), int), np.zeros((len(zones.names), len(maps)))
+    counts, sums = (np.zeros((len(zones.names), len(maps)), kind) for kind in (int, float))
     subsets: dict[int, NDArray] = defaultdict(lambda: np.empty((0, 2), np.int64))
     for touched, task in tasks:
         found = results.address(task).get()

@@ -109,7 +109,7 @@ def _samples(contents: Contents, censored: bool) -> Iterator[str]:
             f"Horizons were brought to these depths by {method}, where a profile covered at least "
             f"{share(samples['min_coverage'])} of the depth."
         )
-    scores = [own for own in contents.metrics["scores"] if own["design"] != "holdout"]
+    scores = [own for own in contents.metrics["scores"] if own["design"] != "holdout" and own["n"]]
     if sizes := sorted(map(contents.sample_size, scores)):
         each = "Each map" if len(contents.subjects) > 1 else "The map"
         yield f"{each} rests on {_span(map(number, sizes))} samples."

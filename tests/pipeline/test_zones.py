@@ -54,3 +54,16 @@ def test_a_zone_has_the_maps_mean_and_an_interval_that_narrows_with_its_size(
         ["property", "zone"]
     )
     pd.testing.assert_frame_equal(tiled, table, rtol=1e-3)
+
+
+def test_a_partly_undefined_map_is_averaged_and_scored_where_it_has_values(run, job_file, settings):
+    derived = {"root": {"expression": "sqrt(ph - 5.3)"}, "never": {"expression": "sqrt(ph - 7.2)"}}
+    done = run(job_file, **settings | {"derived": derived})
+    zone = pd.read_csv(Path(done, "zones.csv")).set_index(["property", "zone"]).loc["root", "all"]
+    values = maps(done)["root_0-15cm_mean"]
+    assert 0 < zone["cells"] == np.isfinite(values).sum() < values.size
+    assert zone["mean"] == pytest.approx(np.nanmean(values))
+    held = pd.read_csv(Path(done, "cv.csv")).query("property == 'root'").dropna(subset="mean")
+    (score,) = (own for own in done.scores if own["property"] == "root")
+    assert score["n"] == len(held)
+    assert score["rmse"] == pytest.approx(np.sqrt(np.mean((held["mean"] - held.observed) ** 2)))
