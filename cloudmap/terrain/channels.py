@@ -8,7 +8,8 @@ from numba import njit
 from numpy.typing import NDArray
 
 from cloudmap.grid import Window
-from cloudmap.terrain.flow import Network, distances
+from cloudmap.terrain.flow import Network
+from cloudmap.terrain.routing import distances
 from cloudmap.terrain.taps import blocks
 
 TOLERANCE = 1e-4

@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from cloudmap.terrain.flow import CONVERGENCE, Network
+from cloudmap.terrain.routing import CONVERGENCE, downhill
 
 _FINE = 2.0**70
 """Scales amounts so that rounding them to whole numbers loses nothing."""
@@ -33,7 +33,7 @@ def valley_depth(z: NDArray, slope: NDArray, spacing: NDArray) -> NDArray[np.flo
 
 
 def _mean_drop(z: NDArray, spacing: NDArray) -> NDArray[np.float64]:
-    network = Network.downhill(z, np.zeros(z.shape, np.float32), spacing, leak=False)
+    network = downhill(z, np.zeros(z.shape, np.float32), spacing, leak=False)
     np.arctan(network.weight, out=network.weight)
     np.power(network.weight, np.float32(CONVERGENCE), out=network.weight)
     weight = network.accumulate(

@@ -13,6 +13,7 @@ from cloudmap.terrain.depressions import Basins
 from cloudmap.terrain.downslope import downslope_gradient
 from cloudmap.terrain.flats import FARTHEST, flat_rank, flat_steps
 from cloudmap.terrain.flow import Network
+from cloudmap.terrain.routing import d8, mfd
 from tests.terrain import dems
 
 
@@ -28,7 +29,7 @@ def fill(z):
     return Basins.of(z, nowhere, nowhere).filled(np.empty(0, np.float32))
 
 
-def network(z, route=Network.d8):
+def network(z, route=d8):
     rank = flat_rank(flat_steps(z, np.empty(0, int), np.empty((2, 0))))
     return route(z, rank, dems.cells(z))
 
@@ -42,7 +43,7 @@ def test_filling_is_the_limit_of_draining_from_above(z):
     assert_array_equal(fill(z), np.where(np.isnan(z), np.nan, level))
 
 
-@given(rough(), st.sampled_from([Network.d8, Network.mfd]))
+@given(rough(), st.sampled_from([d8, mfd]))
 def test_all_water_leaves_by_the_edge(z, route):
     flow, gaps = network(fill(z), route), np.isnan(z)
     total = flow.accumulate(~gaps * 2.0**30) / 2**30

@@ -15,7 +15,8 @@ from cloudmap.store.cube import Cube
 from cloudmap.store.folder import Folder
 from cloudmap.terrain.depressions import Basins, Passes, spill
 from cloudmap.terrain.flats import flat_rank, flat_steps
-from cloudmap.terrain.flow import Network, Routing, Transit, area_unit
+from cloudmap.terrain.flow import Network, Transit, area_unit
+from cloudmap.terrain.routing import Routing, d8, mfd
 
 
 def fill(dem: Band, engine: Engine, cube: Cube) -> None:
@@ -112,7 +113,7 @@ class Drainage:
     def _route(self, window: Window) -> tuple[NDArray, Network, NDArray[np.float64]]:
         """The elevations, their network and each cell's own area."""
         z, cells = self.filled.read(window), spacing(self.filled.cube.grid, window)
-        route = Network.mfd if self.routing == "mfd" else Network.d8
+        route = mfd if self.routing == "mfd" else d8
         area = np.rint(cells.prod(axis=1, keepdims=True) / self._unit).repeat(window.width, axis=1)
         return z, route(z, self.rank.read(window), cells), area
 

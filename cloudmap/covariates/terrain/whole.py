@@ -8,8 +8,8 @@ from cloudmap.covariates.terrain.steps import Band
 from cloudmap.terrain.airflow import air_flow_height
 from cloudmap.terrain.channels import base_level, strahler_order
 from cloudmap.terrain.downslope import downslope_gradient
-from cloudmap.terrain.flow import Network
 from cloudmap.terrain.heights import valley_depth
+from cloudmap.terrain.routing import d8
 
 _INNER = np.s_[1:-1, 1:-1]
 
@@ -21,14 +21,14 @@ def depth(dem: Band, slope: Band, sign: int) -> NDArray:
 
 def base(filled: Band, rank: Band, least_order: int) -> NDArray:
     z, cells = _bordered(filled), _spacing(filled)
-    order = strahler_order(Network.d8(z, _bordered(rank), cells)).reshape(z.shape)
+    order = strahler_order(d8(z, _bordered(rank), cells)).reshape(z.shape)
     return base_level(z, order >= least_order, cells)[_INNER]
 
 
 def downslope(filled: Band, rank: Band, slope: Band, drop: float) -> NDArray:
     """An outlet, which has no path downslope, takes its own gradient."""
     z, cells = _bordered(filled), _spacing(filled)
-    gradient = downslope_gradient(z, Network.d8(z, _bordered(rank), cells), cells, drop)
+    gradient = downslope_gradient(z, d8(z, _bordered(rank), cells), cells, drop)
     return np.where(np.isnan(gradient), np.tan(_bordered(slope)), gradient)[_INNER]
 
 
