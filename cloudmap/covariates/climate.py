@@ -10,7 +10,7 @@ from cloudmap.climate import bioclim
 from cloudmap.climate.normals import Normals
 from cloudmap.covariates.covariate import Layer, Workspace
 from cloudmap.covariates.engine import Engine, complete
-from cloudmap.covariates.stored import Images, StoredLayers
+from cloudmap.covariates.stored import Images, StoredLayers, ingest_images
 from cloudmap.errors import InputError
 from cloudmap.grid import Window
 from cloudmap.sources.reader import Reader
@@ -36,8 +36,7 @@ class Monthly:
         return cls(normals, images, workspace.cube("ingest", names, recipe))
 
     def ingest(self, engine: Engine) -> None:
-        jobs = [(tile, self.images.near(self.cube.grid, tile)) for tile in self.cube.pending()]
-        engine.map("ingest", partial(_store_normals, self.normals, self.cube), jobs)
+        ingest_images(engine, self.cube, [self.images], partial(_each_month, self.normals))
         valid = self.cube.valid_cells()
         if not valid.all():
             raise InputError(
@@ -95,15 +94,11 @@ class Climate(StoredLayers):
             complete(engine, "derive", self.derived, partial(_derive_tile, cubes, self.numbers))
 
 
-def _store_normals(normals: Normals, cube: Cube, job: tuple[Window, Images]) -> None:
-    tile, images = job
+def _each_month(
+    normals: Normals, reader: Reader, tile: Window, images: Images
+) -> Iterator[NDArray]:
     dates = [dated.date for dated in images.dates]
-
-    def months() -> Iterator[NDArray]:
-        with Reader(cube.grid) as reader:
-            yield from normals.year(dates, lambda i: images.read(reader, images.dates[i], tile))
-
-    cube.write(tile, months())
+    return normals.year(dates, lambda index: images.read(reader, images.dates[index], tile))
 
 
 def _derive_tile(cubes: dict[str, Cube], numbers: Sequence[int], tile: Window) -> NDArray:

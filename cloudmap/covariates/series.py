@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cloudmap.covariates.covariate import Covariate, Layer, Workspace
 from cloudmap.covariates.engine import Engine, complete
-from cloudmap.covariates.stored import Images, StoredLayers
+from cloudmap.covariates.stored import Images, StoredLayers, ingest_images
 from cloudmap.errors import InputError
 from cloudmap.grid import Window
 from cloudmap.series.days import day_numbers
@@ -98,9 +98,8 @@ class Series(StoredLayers):
         return tuple(cube for cube in (self.stack, self.fit, self.scores) if cube)
 
     def ingest(self, engine: Engine) -> None:
-        grid, sources = self.stack.grid, [images for images in (self.values, self.days) if images]
-        jobs = [(t, [images.near(grid, t) for images in sources]) for t in self.stack.pending()]
-        engine.map("ingest", partial(_ingest_tile, self.stack), jobs)
+        sources = [images for images in (self.values, self.days) if images]
+        ingest_images(engine, self.stack, sources, _each_date)
         valid = self.stack.valid_cells().reshape(-1, len(sources)).sum(axis=0)
         if not valid.all():
             what = "day of observation" if valid[0] else "cell"
@@ -135,16 +134,10 @@ def _require_room(model: Harmonics, tile: Window, subject: str) -> None:
         )
 
 
-def _ingest_tile(stack: Cube, job: tuple[Window, list[Images]]) -> None:
-    stack.write(job[0], _read_dates(stack, *job))
-
-
-def _read_dates(stack: Cube, tile: Window, sources: list[Images]) -> Iterator[NDArray]:
-    """The cube writes its record only once this has ended, and so after the reader's last check."""
-    with Reader(stack.grid) as reader:
-        for index in range(len(sources[0].dates)):
-            for images in sources:
-                yield images.read(reader, images.dates[index], tile)
+def _each_date(reader: Reader, tile: Window, *sources: Images) -> Iterator[NDArray]:
+    for index in range(len(sources[0].dates)):
+        for images in sources:
+            yield images.read(reader, images.dates[index], tile)
 
 
 def _fit_tile(

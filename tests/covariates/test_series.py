@@ -1,4 +1,5 @@
 import datetime
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -228,3 +229,19 @@ def test_numbered_files_meet_their_dates_and_masks_in_the_order_of_their_numbers
     mask = {"source": tmp_path / "cloud_*.tif", "keep": 0}
     named = series(source=tmp_path / "plot #1/*.tif", mask=mask)
     assert_fits(derive(named, tmp_path), np.where(cloudy, np.nan, VALUES))
+
+
+def test_the_client_does_not_hold_every_date_of_every_tile(tmp_path):
+    class Sending:
+        def map(self, label, task, items):
+            raise InterruptedError(f"after {sum(1 for _ in items)} tiles")
+
+    days = pd.date_range("2021-01-01", periods=200, freq="4D").date
+    source = write(tmp_path / "a.tif", np.ones((200, 24, 30), np.uint8), descriptions=days)
+    covariate = plan(series(source=source), tmp_path, tile=2)
+    tracemalloc.start()
+    with pytest.raises(InterruptedError, match="after 180 tiles"):
+        covariate.ingest(Sending())
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 30 * 200 * 180
