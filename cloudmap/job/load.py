@@ -1,5 +1,6 @@
 """Read a job file, apply settings from the command line, and explain its faults."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -12,6 +13,13 @@ from cloudmap.job.section import Typed
 from cloudmap.sources import files
 
 MOST_BYTES = 4 << 20
+_FORM = re.compile(r"(constrained-)?(str|int|float)|bool|[a-z-]*\[.*\]|Companion|QualityMask")
+_WORDING = {
+    "^Value error, ": "",
+    "Input should": "this should",
+    "a valid tuple": "a list",
+    r"a valid dictionary( or (instance of \w+|object to extract fields from))?": "a table",
+}
 
 
 def read_toml(href: str) -> dict[str, Any]:
@@ -75,27 +83,31 @@ def _typed(value: Any) -> Any:
 
 def explain(error: ValidationError, href: str) -> InputError:
     """Every fault of a job file, one a line, each under its key."""
-    lines: dict[str, str] = {}
+    faults: dict[tuple[str, ...], str] = {}
     for fault in error.errors():
-        path = [str(part) for part in fault["loc"]]
-        if path[:1] == ["covariates"] and len(path) > 2 and path[2] in KINDS:
-            del path[2]
-        # The members of a union each add their type to the path.
-        key = ".".join(
-            part for part in path if "[" not in part and part not in ("str", "int", "float")
-        )
-        if fault["type"] == "missing":
-            message = "this is required. Add it."
-        else:
-            message = (
-                fault["msg"].removeprefix("Value error, ").replace("Input should", "this should")
-            )
-            message = message.replace("a valid tuple", "a list").replace(
-                "a valid dictionary", "a table"
-            )
-        lines.setdefault(key, f"{key}: {message}" if key else message)
+        message = "this is required. Add it." if fault["type"] == "missing" else fault["msg"]
+        faults.setdefault(_key(fault["loc"]), _plain(message))
+    # A value that fails inside one form of a union also fails to be the other forms.
+    outer = {key[:length] for key in faults for length in range(len(key))}
+    lines = [
+        f"{'.'.join(key)}: {message}" if key else message
+        for key, message in faults.items()
+        if key not in outer
+    ]
     if len(lines) == 1:
-        return InputError(f"{href}: {lines.popitem()[1]}")
-    return InputError(
-        f"{href} has {len(lines)} faults:\n  " + "\n  ".join(list(lines.values())[:20])
-    )
+        return InputError(f"{href}: {lines[0]}")
+    return InputError(f"{href} has {len(lines)} faults:\n  " + "\n  ".join(lines[:20]))
+
+
+def _key(location: tuple[int | str, ...]) -> tuple[str, ...]:
+    """Without the forms of unions. The second part may be any name that the user chose."""
+    head, rest = list(map(str, location[:2])), list(map(str, location[2:]))
+    if head[:1] == ["covariates"] and rest and rest[0] in KINDS:
+        del rest[0]
+    return (*head, *(part for part in rest if not _FORM.fullmatch(part)))
+
+
+def _plain(message: str) -> str:
+    for pydantics, ours in _WORDING.items():
+        message = re.sub(pydantics, ours, message)
+    return message

@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Iterable
 from typing import Annotated, Any
-from urllib.parse import urljoin
 
 from pydantic import (
     AfterValidator,
@@ -17,6 +16,7 @@ from pydantic import (
 
 from cloudmap.errors import redact, suggest
 from cloudmap.projection import parse_crs
+from cloudmap.sources.links import resolve
 
 
 class Section(BaseModel):
@@ -42,7 +42,7 @@ class Section(BaseModel):
 def public(value: Any) -> Any:
     """Nested values without the secrets of their URLs, and without the numbers that JSON lacks."""
     if isinstance(value, dict):
-        return {key: public(item) for key, item in value.items()}
+        return {public(key): public(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [public(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
@@ -61,12 +61,8 @@ def _locate(path: Any, info: ValidationInfo) -> Any:
     path = os.fspath(path)
     if not path.strip() or "\0" in path:
         raise ValueError("the path is empty or not text. Give a file's path or URL.")
-    if "://" in path:
-        return str(path.removeprefix("file://"))
-    if "://" in base and not os.path.isabs(path):
-        # urljoin resolves ".." only for schemes that it knows.
-        scheme, _, rest = base.partition("://")
-        return f"{scheme}://{urljoin(f'https://{rest}', path).removeprefix('https://')}"
+    if "://" in path or ("://" in base and not os.path.isabs(path)):
+        return resolve(path, base)
     return os.path.abspath(os.path.join(os.path.dirname(base), os.path.expanduser(path)))
 
 

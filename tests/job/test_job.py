@@ -173,3 +173,25 @@ def test_a_mangled_job_file_is_loaded_or_refused(path, start, length, insert):
     path.with_name("mangled.toml").write_text(JOB[:start] + insert + JOB[start + length :])
     with contextlib.suppress(InputError):
         assert cloudmap.Job.load(path.with_name("mangled.toml")).output
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"mask": {"source": "q.tif", "keep": ["x"]}}, "mask.keep.0: this should be a valid int"),
+        ({"kind": "series", "day": {"sorce": "x"}}, "day: 'sorce' is not a known key"),
+        ({"kind": "series", "dates": ["x"]}, "dates.0: this should be a valid date"),
+        ({"mask": True}, "mask: this should be a table"),
+        ({"scale": "x"}, "scale: this should be a valid number"),
+    ],
+)
+def test_one_fault_is_one_line_under_the_users_own_key(path, keys, message):
+    with pytest.raises(InputError) as caught:
+        cloudmap.Job.load(path, {"covariates": {"P [mg]": {"source": "a.tif", **keys}}})
+    assert str(caught.value).startswith(f"{path}: covariates.P [mg].{message}")
+
+
+def test_a_password_in_a_key_is_not_shown(path):
+    stac = {"url": "items.json", "relocate": {"https://me:SECRET@host/data": "mirror"}}
+    job = cloudmap.Job.load(path, {"covariates.ndvi": {"stac": stac}})
+    assert "SECRET" not in json.dumps(job.resolved()) + repr(job.covariates)

@@ -4,11 +4,9 @@ Items are read as plain JSON. Real catalogues bend the schema, and only a few fi
 """
 
 import datetime
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import urljoin
 
 from affine import Affine
 
@@ -19,17 +17,6 @@ from cloudmap.sources.classes import Legend
 from cloudmap.sources.period import Period
 
 Json = Mapping[str, Any]
-
-
-def resolve(href: str, base: str) -> str:
-    """A link's target, given the place of the document that holds it."""
-    if "://" in href:
-        return href.removeprefix("file://")
-    if "://" not in base:
-        return os.path.normpath(os.path.join(os.path.dirname(base), href))
-    # urljoin resolves ".." only for schemes that it knows.
-    scheme, _, rest = base.partition("://")
-    return scheme + urljoin(f"https://{rest}", href).removeprefix("https")
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field, replace
 from cloudmap.errors import InputError, suggest
 from cloudmap.sources import files
 from cloudmap.sources.asset import Asset, Coding, File
+from cloudmap.sources.links import resolve
 from cloudmap.sources.scenes import Found, Part
 from cloudmap.sources.signing import Signer
 from cloudmap.sources.stac.footprint import footprint
-from cloudmap.sources.stac.item import Description, Item, resolve
+from cloudmap.sources.stac.item import Description, Item
 from cloudmap.sources.stac.presets import Preset, require_clear_offset
 
 

@@ -11,9 +11,10 @@ from pystac_client.exceptions import APIError
 
 from cloudmap.errors import InputError
 from cloudmap.sources import files
+from cloudmap.sources.links import resolve
 from cloudmap.sources.period import Period
 from cloudmap.sources.stac import web
-from cloudmap.sources.stac.item import Item, Json, resolve
+from cloudmap.sources.stac.item import Item, Json
 from cloudmap.sources.stac.query import Query, halves
 
 MOST_ITEMS = 50_000
