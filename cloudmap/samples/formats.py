@@ -6,7 +6,7 @@ import io
 import math
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from urllib.parse import urlsplit
@@ -21,6 +21,7 @@ from cloudmap.sources import files
 MOST_BYTES = 256 << 20
 """Of a table's file, and of its content once unpacked."""
 VECTOR = (".gpkg", ".geojson", ".json", ".shp", ".zip", ".fgb")
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, SyntaxError)
 
 
 @dataclass(frozen=True)
@@ -115,10 +116,8 @@ def _sheets(file: TableFile, content: bytes) -> dict[str, Rows]:
             file, sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
         )
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-    except (zipfile.BadZipFile, KeyError, OSError, SyntaxError) as error:
-        raise InputError(
-            f"{file.address} is not an xlsx workbook ({error}). Save it again."
-        ) from None
+    except _DAMAGE as error:
+        raise _damaged(file, error) from None
     sheets = [s for s in book.worksheets if file.sheet is None or fold(s.title) == fold(file.sheet)]
     if not sheets:
         raise InputError(
@@ -126,10 +125,18 @@ def _sheets(file: TableFile, content: bytes) -> dict[str, Rows]:
         )
     for sheet in sheets:
         sheet.reset_dimensions()  # some programs write a wrong extent, which would cut the table
-    return {
-        s.title: enumerate(([as_cell(value) for value in row] for row in s.values), start=1)
-        for s in sheets
-    }
+    return {sheet.title: _sheet_rows(file, sheet.values) for sheet in sheets}
+
+
+def _sheet_rows(file: TableFile, rows: Iterable[Sequence]) -> Rows:
+    try:
+        yield from enumerate(([as_cell(value) for value in row] for row in rows), start=1)
+    except _DAMAGE as error:
+        raise _damaged(file, error) from None
+
+
+def _damaged(file: TableFile, error: Exception) -> InputError:
+    return InputError(f"{file.address} is not an xlsx workbook ({error}). Save it again.")
 
 
 def _parquet(file: TableFile, content: bytes) -> Table:
@@ -144,7 +151,11 @@ def _parquet(file: TableFile, content: bytes) -> Table:
         raise InputError(
             f"{file.address} is not a Parquet file ({error}). Save it again."
         ) from None
-    return _from_columns(file, table.column_names, [column.to_pylist() for column in table.columns])
+    columns = [
+        own.to_numpy() if pyarrow.types.is_floating(own.type) else own.to_pylist()
+        for own in table.columns
+    ]
+    return _from_columns(file, table.column_names, columns)
 
 
 def _vector(file: TableFile) -> Table:
@@ -167,8 +178,16 @@ def _vector(file: TableFile) -> Table:
 
 
 def _from_columns(file: TableFile, names: Sequence[str], columns: Sequence) -> Table:
-    rows = ([as_cell(value) for value in row] for row in zip(*columns, strict=True))
+    rows = zip(*map(_cells, columns), strict=True)
     return Table.of(file.address, [name.strip() for name in names], enumerate(rows, start=1))
+
+
+def _cells(column: Sequence) -> list[Cell]:
+    if not (isinstance(column, np.ndarray) and column.dtype.kind == "f"):
+        return [as_cell(value) for value in column]
+    # Through its shortest spelling, a float32 is the 0.7 that was typed, and not 0.699999988.
+    values = column if column.dtype == float else column.astype(str).astype(float)
+    return np.where(np.isnan(values), "", values.astype(object)).tolist()
 
 
 def as_cell(value: object) -> Cell:

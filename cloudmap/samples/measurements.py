@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cloudmap.errors import InputError
-from cloudmap.samples.numbers import Numbers, readings
+from cloudmap.samples.numbers import Numbers, among, readings
 from cloudmap.samples.table import Cell, Table, fold
 
 MOST_CENSORED = 0.8
 """Beyond this share of values under the limit, a map would show the limit and not the soil."""
 FILL_CODES = (-9, -99, -99.9, -999, -999.9, -9999, -99999, -32768, 999, 9999, 99999)
+RASTER_FILL = 1e30
+"""Values taken from a raster bring its nodata along, such as -3.4e38."""
 
 _LIMIT = re.compile(r"(?P<side>[<>≤≥])=?\s*(?P<limit>[\d.,].*)?")
 _UNDER = re.compile(
@@ -49,7 +51,9 @@ def read_measurements(numbers: Numbers, name: str, measurand: Measurand) -> Meas
         _find_qualifier(table, name, values) if measurand.qualifier is None else measurand.qualifier
     )
     if qualifier:
-        flags, limits = _split(table.column(qualifier))
+        marks = table.column(qualifier)
+        unmeasured = np.isnan(values) & [numbers.is_missing(mark) for mark in marks]
+        flags, limits = _split(np.where(unmeasured, "", marks))
         limit = numbers.read(qualifier, np.where(flags == "", "", limits))
         if (contrary := (flags == "<") & (values > limit)).any():
             table.refuse(
@@ -167,7 +171,7 @@ def _check_codes(
     table: Table, name: str, values: NDArray, plain: NDArray[np.bool_], bounds: tuple[float, float]
 ) -> None:
     """Of the ``plain`` values, which no limit marks. Two bounds vouch for those between them."""
-    coded = np.isin(values, FILL_CODES)
+    coded = among(values, FILL_CODES) | (np.abs(values) >= RASTER_FILL)
     others = values[~coded & ~np.isnan(values)]
     if not (coded.any() and others.size):
         return

@@ -50,6 +50,15 @@ def comparable(cell: Cell) -> str:
     return text(values.pop()) if len(values) == 1 else fold(text(cell))
 
 
+def among(values: NDArray, codes: Iterable[float]) -> NDArray[np.bool_]:
+    """Which values are one of the codes, even after float32 has turned -999.9 into -999.900024."""
+    found = np.zeros(len(values), bool)
+    for code in codes:
+        low, high = sorted((code * (1 - 1e-7), code * (1 + 1e-7)))
+        found |= (low <= values) & (values <= high)
+    return found
+
+
 def _marks(cells: Iterable[Cell]) -> set[str]:
     """The decimal marks that some cell can only be read with."""
     options = (readings(cell.lstrip("<>≤≥= ")) for cell in set(cells) if isinstance(cell, str))
@@ -77,7 +86,7 @@ class Numbers:
             self.table.refuse(
                 int(np.isinf(out).argmax()), name, "is not finite. Correct it or leave it empty."
             )
-        return np.where(np.isin(out, list(self._codes)), np.nan, out)
+        return np.where(among(out, self._codes), np.nan, out)
 
     def is_missing(self, cell: Cell) -> bool:
         return isinstance(cell, str) and fold(cell) in self._words

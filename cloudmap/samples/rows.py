@@ -39,9 +39,8 @@ def matching(table: Table, wanted: Mapping[str, tuple[Cell, ...]]) -> NDArray[np
     found = np.ones(len(table), bool)
     for name, values in wanted.items():
         cells = table.column(name)
-        allowed = {comparable(value) for value in values}
-        verdict = {cell: comparable(cell) in allowed for cell in set(cells)}
-        found &= np.array([verdict[cell] for cell in cells])
+        passing = _passing(set(cells), values)
+        found &= np.array([cell in passing for cell in cells])
         if not found.any():
             known = dict.fromkeys(map(text, cells))
             raise InputError(
@@ -49,6 +48,16 @@ def matching(table: Table, wanted: Mapping[str, tuple[Cell, ...]]) -> NDArray[np
                 + suggest(text(values[0]), known)
             )
     return found
+
+
+def _passing(cells: set[Cell], values: Sequence[Cell]) -> set[Cell]:
+    """Text that some cell spells the same way is a label, so that plot "1.1" is not plot 1.10."""
+    labels = {cell: fold(text(cell)) for cell in cells}
+    spelt = {fold(value) for value in values if isinstance(value, str)} & set(labels.values())
+    others = {
+        comparable(own) for own in values if not (isinstance(own, str) and fold(own) in spelt)
+    }
+    return {cell for cell in cells if labels[cell] in spelt or comparable(cell) in others}
 
 
 def _blanked(table: Table, layout: Layout) -> Table:

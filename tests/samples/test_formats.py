@@ -1,5 +1,6 @@
 import contextlib
 import gzip
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -160,3 +161,14 @@ def test_a_mangled_table_is_read_or_refused(folder, edits):
 def test_a_file_that_is_not_what_its_name_says_is_refused(tmp_path, name):
     with pytest.raises(InputError, match=name):
         survey(tmp_path / name, "some words")
+
+
+def test_a_workbook_that_breaks_off_is_named(tmp_path):
+    pd.DataFrame({"x": 500_010, "y": 5_299_000, "v": range(200)}).to_excel(
+        whole := tmp_path / "a.xlsx"
+    )
+    with zipfile.ZipFile(whole) as old, zipfile.ZipFile(tmp_path / "t.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name)[: -500 if "sheet1" in name else None])
+    with pytest.raises(InputError, match=r"t\.xlsx is not an xlsx workbook"):
+        survey(tmp_path / "t.xlsx")

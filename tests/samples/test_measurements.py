@@ -5,6 +5,7 @@ import pytest
 from cloudmap.errors import InputError
 from cloudmap.grid import Grid
 from cloudmap.samples.layout import Variable
+from cloudmap.samples.measurements import Measurand
 from tests.samples.surveys import column_of, reasons, survey, values
 
 
@@ -127,3 +128,21 @@ def test_a_code_holds_however_the_job_and_the_file_spell_it(tmp_path, name, code
     table = pd.DataFrame({"x": [500_010, 500_020], "y": 5_299_000, "v": [2.5, -1.0]})
     getattr(table, f"to_{name[2:]}")(tmp_path / name, index=False)
     assert values(survey(tmp_path / name, missing=[code])) == [2.5]
+
+
+@pytest.mark.parametrize("code", ["-999.900024414", "-3.40282346638529e+38", "9.96921e36"])
+def test_codes_from_float32_and_from_rasters_are_known(tmp_path, code):
+    with pytest.raises(InputError, match="looks like a code"):
+        column_of(tmp_path, ["7", code])
+    assert values(column_of(tmp_path, ["7", code], missing=[float(f"{float(code):.8g}")])) == [7]
+
+
+def test_float32_values_are_those_that_were_typed(tmp_path):
+    v = np.float32([0.7, np.nan, -999.9])
+    pd.DataFrame({"x": 500_010, "y": 5_299_000, "v": v}).to_parquet(path := tmp_path / "t.parquet")
+    variable = Variable("v", "v", Measurand(detection_limit=0.7))
+    assert values(survey(path, variable=variable, missing=[-999.9])) == [0.7]
+
+
+def test_a_qualifier_that_is_listed_as_missing_marks_no_limit(tmp_path):
+    assert values(column_of(tmp_path, [";nd", "2;"], header="v;v_flag", missing=["nd"])) == [2]

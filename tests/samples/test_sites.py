@@ -114,3 +114,9 @@ def test_a_code_may_stand_for_a_missing_interval(tmp_path):
     content = "x,y,d,v\n500010,5299000,0-10,1\n500020,5299000,-9999,2"
     found = survey(tmp_path / "t.csv", content, interval="d", depths=[[0, 10]], missing=[-9999])
     assert (values(found), reasons(found, "dropped")) == ([1], ["no depth"])
+
+
+@pytest.mark.parametrize(("plot", "kept"), [("1.1", [1]), (1.1, [1, 2]), ("1.1000", [1, 2])])
+def test_a_filter_tells_labels_that_are_equal_as_numbers(tmp_path, plot, kept):
+    content = "x,y,v,plot\n500010,5299000,1,1.1\n500020,5299000,2,1.10"
+    assert values(survey(tmp_path / "t.csv", content, where={"plot": plot})) == kept
