@@ -15,6 +15,8 @@ from cloudmap.grid import Window
 from cloudmap.sources.footprints import STEP, Footprints
 
 _FAR = 1 << 30
+_Boxes = tuple[int, int, NDArray, NDArray, int, int]
+"""The row and column of the first pixel in hand, then the footprints' centre, half and phase."""
 
 
 def resample(
@@ -24,15 +26,23 @@ def resample(
     out = np.full(boxes.centre.shape[1:], np.nan, np.float32)
     geometry = boxes.centre, boxes.half, *boxes.phase
     if classes:
-        _mode(values, held.row, held.col, *geometry, out)
+        _mode(values, (held.row, held.col, *geometry), out)
         return out
     row, col, todo = boxes.cover.row, boxes.cover.col, np.ones(out.shape, bool)
     if not boxes.stencil:
         boxes.stencil.extend(_stencil(row, col, *geometry))
     first, share = boxes.stencil
     _bilinear(values, held.row - row, held.col - col, first, share, out, todo)
-    _average(values, held.row, held.col, *geometry, out, np.flatnonzero(todo))
+    _average(values, (held.row, held.col, *geometry), out, np.flatnonzero(todo))
     return out
+
+
+@njit(nogil=True, cache=True, inline="always")
+def _box(boxes: _Boxes, i: int, j: int) -> tuple[float, float, float, float]:
+    """A cell's centre among the pixels in hand, down and across, and half its height and width."""
+    row, col, centre, half, i0, j0 = boxes
+    p, q = (i + i0) // STEP, (j + j0) // STEP
+    return centre[0, i, j] - row, centre[1, i, j] - col, half[0, p, q], half[1, p, q]
 
 
 @njit(nogil=True, cache=True, inline="always")
@@ -98,24 +108,13 @@ def _bilinear(
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
-def _average(
-    values: NDArray,
-    row: int,
-    col: int,
-    centre: NDArray,
-    half: NDArray,
-    i0: int,
-    j0: int,
-    out: NDArray,
-    cells: NDArray,
-) -> None:
+def _average(values: NDArray, boxes: _Boxes, out: NDArray, cells: NDArray) -> None:
     for cell in cells:
         i, j = divmod(cell, out.shape[1])
-        v, u = centre[0, i, j] - row, centre[1, i, j] - col
+        v, u, hv, hu = _box(boxes, i, j)
         if math.isnan(v + u):
             continue
-        hv = max(half[0, (i + i0) // STEP, (j + j0) // STEP], 0.5)
-        hu = max(half[1, (i + i0) // STEP, (j + j0) // STEP], 0.5)
+        hv, hu = max(hv, 0.5), max(hu, 0.5)
         top, bottom = _span(v, hv, values.shape[0])
         left, right = _span(u, hu, values.shape[1])
         total, weight, claimed = 0.0, 0.0, False
@@ -133,28 +132,17 @@ def _average(
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
-def _mode(
-    values: NDArray,
-    row: int,
-    col: int,
-    centre: NDArray,
-    half: NDArray,
-    i0: int,
-    j0: int,
-    out: NDArray,
-) -> None:
+def _mode(values: NDArray, boxes: _Boxes, out: NDArray) -> None:
+    half = boxes[3]
     most = (int(2 * half[0].max()) + 3) * (int(2 * half[1].max()) + 3)
     codes, areas = np.empty(min(most, values.size), np.float32), np.empty(min(most, values.size))
     for i in range(out.shape[0]):
         for j in range(out.shape[1]):
-            v, u = centre[0, i, j] - row, centre[1, i, j] - col
+            v, u, hv, hu = _box(boxes, i, j)
             if math.isnan(v + u):
                 continue
-            hv = half[0, (i + i0) // STEP, (j + j0) // STEP]
-            hu = half[1, (i + i0) // STEP, (j + j0) // STEP]
-            if (
-                max(hv, hu) < 0.51
-            ):  # a cell about as small as a pixel takes the one under its centre
+            # A cell about as small as a pixel takes the one under its centre.
+            if max(hv, hu) < 0.51:
                 v, u, hv, hu = math.floor(v) + 0.5, math.floor(u) + 0.5, 0.5, 0.5
             top, bottom = _span(v, hv, values.shape[0])
             left, right = _span(u, hu, values.shape[1])
