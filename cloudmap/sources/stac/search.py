@@ -32,12 +32,13 @@ def search(urls: Sequence[str], query: Query, usual: str | None = None) -> list[
                 "with collection, datetime or query; in a static catalogue, name a deeper one."
             )
         if query.matches(item):
-            found[item.collection, item.id] = item
+            # Tools that make items name them after their files, whose names may repeat.
+            found[item.collection, item.id, item.time, item.bbox] = item
     if not found:
         raise InputError(
             f"{urls[0]} has no item for {query}. Check the collection's id, its dates and extent."
         )
-    if len(collections := {collection for collection, _ in found} - {None}) > 1:
+    if len(collections := {item.collection for item in found.values()} - {None}) > 1:
         raise InputError(
             f"{urls[0]} has items of several collections: {sorted(map(str, collections))}. "
             "Choose one with collection."

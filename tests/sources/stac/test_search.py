@@ -129,3 +129,10 @@ def test_an_api_is_sent_only_what_it_declares(api):
     asked = api.state["searches"][0]
     assert (asked["filter"], asked["filter-lang"]) == ("cloud > 0", "cql2-text")
     assert "query" not in asked
+
+
+def test_items_that_share_an_id_are_told_apart_by_date_and_place(tmp_path):
+    namesakes = [own | {"id": "ndvi.tif"} for own in ITEMS]
+    wider = namesakes[0] | {"bbox": [0, 40, 20, 60]}
+    path = save(tmp_path / "items.json", [*namesakes, wider, *namesakes])
+    assert len(search([path], Query(BOX))) == 13
