@@ -1,6 +1,7 @@
 """The mapped area: the grid, less what lies outside the area's polygons or under a mask."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from cloudmap.covariates.covariate import Covariate, Layer, Workspace
 from cloudmap.covariates.engine import Engine
 from cloudmap.covariates.mosaic import Mosaic
-from cloudmap.grid import Tiling, Window
+from cloudmap.grid import Bounds, Tiling, Window
 from cloudmap.sources.polygons import burn
 from cloudmap.store.cube import Cube
 
@@ -55,12 +56,17 @@ class Outline:
         inside[points.query(self.without, predicate="contains")[1]] = False
         return inside
 
-    def clipped(self, bounds: tuple[float, float, float, float]) -> "Outline":
-        def clip(shapes: Shapes) -> Shapes:
-            parts = shapely.clip_by_rect(shapes, *bounds)
-            return parts[~shapely.is_empty(parts)]
+    def clipped(self, boxes: Sequence[Bounds]) -> list["Outline"]:
+        """Its share of each box."""
 
-        return Outline(None if self.within is None else clip(self.within), clip(self.without))
+        def clip(shapes: Shapes) -> Iterator[Shapes]:
+            tree = shapely.STRtree(shapes)
+            for box in boxes:
+                parts = shapely.clip_by_rect(shapes[tree.query(shapely.box(*box))], *box)
+                yield parts[~shapely.is_empty(parts)]
+
+        within = itertools.repeat(None) if self.within is None else clip(self.within)
+        return list(map(Outline, within, clip(self.without)))
 
     @property
     def key(self) -> list[object]:
@@ -101,11 +107,9 @@ class Area(Covariate):
         for mask in self.masks:
             mask.classes.store(engine)
         # Each task gets only its own tile's share of the polygons.
-        grid = self.cube.grid
-        parts = [
-            (tile, self.outline.clipped(grid.crop(tile.grow(2)).bounds))
-            for tile in self.cube.pending()
-        ]
+        tiles = self.cube.pending()
+        shares = self.outline.clipped([self.cube.grid.crop(tile.grow(2)).bounds for tile in tiles])
+        parts = list(zip(tiles, shares, strict=True))
         engine.map("ingest", partial(_store_tile, replace(self, outline=Outline())), parts)
 
     def read(self, window: Window, names: Sequence[str]) -> NDArray[np.float32]:

@@ -1,7 +1,7 @@
 """Covariates from a column of polygons. A cell takes the first polygon that holds its centre."""
 
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import shapely
@@ -37,9 +37,13 @@ class Shapes:
     def near(self, grid: Grid, window: Window) -> "Shapes":
         """Those whose box touches a window. They stay whole, so every tile sees the same edges."""
         left, bottom, right, top = grid.crop(window).bounds
-        west, south, east, north = shapely.bounds(self.polygons).T
+        west, south, east, north = self._boxes
         close = (west <= right) & (east >= left) & (south <= top) & (north >= bottom)
         return Shapes(self.polygons[close], self.values[close])
+
+    @cached_property
+    def _boxes(self) -> NDArray[np.float64]:
+        return shapely.bounds(self.polygons).T
 
     def burn(self, grid: Grid, window: Window) -> NDArray[np.float32]:
         return burn(list(self.polygons), self.values.tolist(), grid, window)
