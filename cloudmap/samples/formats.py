@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from cloudmap.errors import InputError, suggest
-from cloudmap.samples.header import Reading, Rows, best_table
+from cloudmap.samples.header import Expected, Reading, Rows, best_table
 from cloudmap.samples.table import Cell, Table, fold
 from cloudmap.sources import files
 
@@ -37,7 +37,7 @@ class TableFile:
         return files.address(self.href)
 
 
-def read_table(file: TableFile, expected: Sequence[str] = ()) -> Table:
+def read_table(file: TableFile, expected: Expected = ()) -> Table:
     """Read a table. The ``expected`` column names tell its header from any title above it."""
     name = (urlsplit(file.href).path if files.is_web(file.href) else file.href).lower()
     _limit(file, files.size(file.href))
@@ -61,7 +61,7 @@ def _limit(file: TableFile, size: int) -> None:
         )
 
 
-def _workbook(file: TableFile, sheets: dict[str, Rows], expected: Sequence[str]) -> Table:
+def _workbook(file: TableFile, sheets: dict[str, Rows], expected: Expected) -> Table:
     readings = {name: Reading.of(rows, expected) for name, rows in sheets.items()}
     most = max(reading.found for reading in readings.values())
     if most and len(alike := [name for name, own in readings.items() if own.found == most]) > 1:

@@ -1,7 +1,7 @@
 """Find a table's header among its first rows, under whatever title stands above it."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from cloudmap.errors import InputError
@@ -11,6 +11,8 @@ HEADER_WITHIN = 100
 
 Rows = Iterator[tuple[int, list[Cell]]]
 """Each row's number in its file, and its cells."""
+Expected = Sequence[str] | Callable[[list[str]], int]
+"""The names that a header should hold, or a function that counts those of a row."""
 
 
 @dataclass(frozen=True)
@@ -22,9 +24,9 @@ class Reading:
     body: Iterable[tuple[int, list[Cell]]]
 
     @classmethod
-    def of(cls, rows: Rows, expected: Sequence[str]) -> "Reading":
+    def of(cls, rows: Rows, expected: Expected) -> "Reading":
         head: list[tuple[int, list[Cell]]] = []
-        wanted, best = {fold(name) for name in expected}, cls(0, [], [])
+        best = cls(0, [], [])
         try:
             head.extend(itertools.islice(rows, HEADER_WITHIN))
         except InputError as error:  # it may only be the wrong separator; if not, it recurs later
@@ -32,12 +34,18 @@ class Reading:
         for position, (_, row) in enumerate(head):
             header = [text(cell) for cell in row]
             body = itertools.chain(head[position + 1 :], rows)
-            best = max(best, cls(len(wanted & set(map(fold, header))), header, body), key=cls.merit)
+            best = max(best, cls(_count(header, expected), header, body), key=cls.merit)
         return best
 
     def merit(self) -> tuple[int, int]:
         # Of rows that name as many expected columns, the first is the header, not the widest.
         return self.found, 0 if self.found else len(set(self.header) - {""})
+
+
+def _count(header: list[str], expected: Expected) -> int:
+    if callable(expected):
+        return expected(header)
+    return len(set(map(fold, expected)) & set(map(fold, header)))
 
 
 def best_table(address: str, readings: Iterable[Reading]) -> Table:

@@ -167,11 +167,16 @@ def _check_bounds(table: Table, name: str, values: NDArray, bounds: tuple[float,
         )
 
 
+def is_fill(values: NDArray) -> NDArray[np.bool_]:
+    """Which values are among the usual codes for a missing one."""
+    return among(values, FILL_CODES) | (np.abs(values) >= RASTER_FILL)
+
+
 def _check_codes(
     table: Table, name: str, values: NDArray, plain: NDArray[np.bool_], bounds: tuple[float, float]
 ) -> None:
     """Of the ``plain`` values, which no limit marks. Two bounds vouch for those between them."""
-    coded = among(values, FILL_CODES) | (np.abs(values) >= RASTER_FILL)
+    coded = is_fill(values)
     others = values[~coded & ~np.isnan(values)]
     if not (coded.any() and others.size):
         return

@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cloudmap.errors import InputError
-from cloudmap.samples.formats import MOST_BYTES, TableFile, read_table
+from cloudmap.samples.formats import TableFile, read_table
 from cloudmap.samples.layout import Layout, Position
 from cloudmap.samples.numbers import Numbers
 from cloudmap.samples.rows import read_rows
 from cloudmap.samples.table import Table, fold
-from cloudmap.sources import files
 
 # Of a pair of columns: the names of x and of y, the surest first.
 _AXES = [
@@ -26,7 +25,6 @@ _AXES = [
     (r"e", r"n"),
 ]
 _SITE = r"\w*id|(site|profile?|pedon|station|plot|point|pit|core|location)(no|nr|name|code|key)?"
-_USUAL = ("x", "y", "lon", "lat", "longitude", "latitude", "easting", "northing")
 
 
 def words(name: str) -> list[str]:
@@ -104,9 +102,14 @@ def read_columns(
 
 
 def _read(file: TableFile, wanted: Sequence[str]) -> Table:
-    """The reader tells the header from titles by the names to expect, so offer it likely ones."""
-    start = files.fetch(file.href)[:20_000] if files.size(file.href) <= MOST_BYTES else b""
-    cells = re.split(r'\s*[,;\t|"\r\n]\s*', start.decode(errors="ignore").lstrip("\ufeff"))
-    pattern = "|".join(own for pair in _AXES[:3] for own in pair)
-    likely = [cell for cell in cells if len(words(cell)) <= 3 and has_word(cell, pattern)]
-    return read_table(file, [*_USUAL, *likely, *wanted])
+    """The header is the row that names the wanted columns and a pair of axes, if any does."""
+
+    def count(row: list[str]) -> int:
+        # A cell that holds a separator is a row that was split at the wrong one.
+        short = [cell for cell in row if len(words(cell)) <= 3 and not re.search(r"[,;\t|]", cell)]
+        paired = any(
+            all(any(has_word(cell, axis) for cell in short) for axis in pair) for pair in _AXES[:3]
+        )
+        return 2 * paired + len(set(map(fold, wanted)) & set(map(fold, row)))
+
+    return read_table(file, count)

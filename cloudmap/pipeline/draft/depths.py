@@ -11,6 +11,8 @@ from cloudmap.pipeline.draft.columns import Columns, has_word
 from cloudmap.pipeline.draft.lines import Key
 from cloudmap.samples.intervals import parse_depth
 from cloudmap.samples.layout import Depth
+from cloudmap.samples.numbers import MISSING
+from cloudmap.samples.table import fold
 
 STANDARD = (
     Depth(0, 5),
@@ -80,7 +82,8 @@ def _pairs(columns: Columns) -> dict[tuple[str, str], list[Depth]]:
 
 
 def _intervals(columns: Columns, name: str) -> list[Depth]:
-    found = [parse_depth(label) for label in set(columns.table.labels(name)) - {""}]
+    labels = set(columns.table.labels(name))
+    found = [parse_depth(label) for label in labels if fold(label) not in MISSING]
     depths = sorted({depth for depth in found if depth})
     return depths if len(depths) > found.count(None) or None not in found else []
 

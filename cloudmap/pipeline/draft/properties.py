@@ -13,7 +13,7 @@ from cloudmap.pipeline.draft.columns import Columns, words
 from cloudmap.pipeline.draft.depths import Depths
 from cloudmap.pipeline.draft.lines import Block, Key, new_name
 from cloudmap.samples.layout import Depth
-from cloudmap.samples.measurements import FILL_CODES, Measurand, read_measurements
+from cloudmap.samples.measurements import Measurand, is_fill, read_measurements
 from cloudmap.samples.numbers import Numbers
 from cloudmap.samples.table import fold
 
@@ -121,8 +121,8 @@ def _codes(columns: Columns, own: Candidate) -> set[float]:
     """Negative fill codes, in columns that are otherwise never negative."""
     codes = set()
     for values in (v for name in own.names if (v := columns.numbers(name)) is not None):
-        negative = set(values[values < 0].tolist())
-        codes |= negative if negative <= set(FILL_CODES) else set()
+        if is_fill(negative := values[values < 0]).all():
+            codes.update(negative.tolist())
     return codes
 
 

@@ -366,3 +366,24 @@ def test_brackets_in_a_folder_are_no_pattern(survey, tmp_path, inside):
     job = (folder if inside else tmp_path) / "job.toml"
     write_draft(Request(str(folder / "samples.csv"), [str(folder / "tiles")], str(job), UTM))
     assert cloudmap.check(job).covariates.keys() == {"dem"}
+
+
+def test_a_workbooks_header_is_found_by_names_with_units(draft, survey, tmp_path):
+    named = survey.rename(columns={"x": "Easting (m)", "y": "Northing (m)"})
+    with pd.ExcelWriter(path := tmp_path / "samples.xlsx") as book:
+        named.to_excel(book, index=False, startrow=2)
+        pd.DataFrame(columns=list("abcdefg")).to_excel(book, sheet_name="notes")
+    assert draft(path)[1]["samples"]["x"] == "Easting (m)"
+
+
+@pytest.mark.parametrize("code", [-999.900024414, -3.4028234663852886e38])
+def test_codes_and_words_for_missing_hide_no_column(draft, survey, tmp_path, code):
+    survey.loc[0, "ph"] = code
+    draft(survey.assign(depth=["0-10"] * (SITES - 1) + ["NA"]))
+    (found,) = cloudmap.check(tmp_path / "cloudmap.toml").samples
+    assert (found.property, found.depth, found.kept) == ("ph", "0-10cm", SITES - 2)
+
+
+def test_a_value_that_sounds_like_an_axis_makes_no_header(draft, survey):
+    table = survey.rename(columns={"x": "rw", "y": "hw"}).assign(aspect="North")
+    assert draft(table)[1]["samples"]["x"] == "rw"
