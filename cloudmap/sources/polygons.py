@@ -1,6 +1,7 @@
 """Polygons from a vector file, in the grid's coordinate system, and their cells."""
 
 import io
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -53,9 +54,24 @@ def read_features(href: str, layer: str | None = None) -> Features:
             f"{href} cannot be read as a vector file ({error}). "
             "Save it as a GeoPackage or GeoJSON; zip a shapefile that is not on a local disk."
         ) from None
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{href} holds text that is not {error.encoding}, as it claims. For a shapefile, name "
+            "the right encoding in its .cpg file, such as 1252."
+        ) from None
+    if content is None and href.lower().endswith(".shp") and None in shapes:
+        _require_whole(href)
     # GDAL and desktop GIS take a ring that is not closed.
     shapes = shapely.from_wkb(shapes, on_invalid="fix")
     return Features(meta["crs"], shapes, dict(zip(meta["fields"], values, strict=True)))
+
+
+def _require_whole(path: str) -> None:
+    """GDAL takes the records past the end of a shapefile for features without a geometry."""
+    with open(path, "rb") as file:
+        stated = 2 * int.from_bytes(file.read(28)[24:], "big")
+    if (size := os.path.getsize(path)) < stated:
+        raise InputError(f"{path} is cut short, at {size:,} of {stated:,} bytes. Copy it again.")
 
 
 def read_polygons(
@@ -74,6 +90,8 @@ def read_polygons(
     if not kept.any():
         raise InputError(f"{href} holds no polygon. Give a file of polygons, not points or lines.")
     shapes = found.shapes[kept]
+    mixed = shapely.get_type_id(shapes) == shapely.GeometryType.GEOMETRYCOLLECTION
+    shapes[mixed] = shapely.buffer(_valid(shapes[mixed]), 0)  # without their points and lines
     if around and (region := _region(around, crs, found.crs)):
         shapes = _cut(shapes, region)
     left, bottom, right, top = shapely.total_bounds(shapes)

@@ -140,3 +140,24 @@ def test_a_ring_need_not_be_closed(tmp_path):
     ring = [[8, 50], [10, 50], [10, 51], [8, 51]]
     source = geojson(tmp_path / "open.geojson", {"type": "Polygon", "coordinates": [ring]})
     assert (derive({"source": source, "column": "n"}, tmp_path)[""] == 1).all()
+
+
+def test_lines_beside_a_polygon_in_one_feature_hold_no_cell(tmp_path):
+    field = shapely.box(9, 50.55, 9.002, 50.552)
+    both = shapely.GeometryCollection([field, shapely.LineString([(9, 50.548), (9.008, 50.551)])])
+    paths = (geojson(tmp_path / f"{s.geom_type}.json", s.__geo_interface__) for s in (field, both))
+    assert_same(*(derive({"source": path, "column": "n"}, tmp_path) for path in paths))
+
+
+def test_a_damaged_shapefile_is_an_error_and_not_fewer_polygons(tmp_path):
+    path = tmp_path / "rock.shp"
+    table = {"kind": "categorical", "source": path, "column": "rock"}
+    save(path, [*SHAPES, None], rock=["Löss", "b", "c", "d"])
+    plan(table, tmp_path)
+    path.write_bytes(path.read_bytes()[:-40])
+    with pytest.raises(InputError, match="cut short"):
+        plan(table, tmp_path)
+    attributes = path.with_suffix(".dbf")
+    attributes.write_bytes(attributes.read_bytes().replace("ö".encode(), "öö".encode("cp1252")))
+    with pytest.raises(InputError, match=r"not utf-8.*\.cpg"):
+        plan(table, tmp_path)
