@@ -58,13 +58,14 @@ class Quality:
         drop: Sequence[int] = (),
         bits: Mapping[str, Sequence[int]] | None = None,
     ) -> "Quality":
+        keep, drop = _listed(keep), _listed(drop)
         if not (keep or drop or bits):
             raise InputError(
                 "The quality mask does not say which codes are good. "
                 'Give keep = [0, 1], drop = [3] or bits = { "0-1" = [0] }.'
             )
-        fields = tuple(BitField.parse(*field) for field in (bits or {}).items())
-        return cls(tuple(keep), tuple(drop), fields)
+        fields = tuple(BitField.parse(name, _listed(own)) for name, own in (bits or {}).items())
+        return cls(keep, drop, fields)
 
     def passes(self, codes: NDArray) -> NDArray[np.bool_]:
         """An observation of unknown quality, NaN, does not pass."""
@@ -87,6 +88,11 @@ def only(values: NDArray, kept: NDArray[np.bool_]) -> NDArray:
     # Multiplying by 1 or NaN has no branch to mispredict along the edges of clouds.
     with np.errstate(invalid="ignore"):
         return values * np.divide(kept, kept, dtype=np.float32)
+
+
+def _listed(codes: Sequence[int]) -> tuple[int, ...]:
+    """As in a job file, one code may stand for a list."""
+    return tuple(np.ravel(codes).tolist())
 
 
 def _among(codes: NDArray, listed: tuple[int, ...]) -> NDArray[np.bool_]:

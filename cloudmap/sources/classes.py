@@ -54,7 +54,8 @@ class Reclassification:
             return cls._corine(groups, unlisted)
         numbered = all(str(name).removeprefix("-").isdecimal() for name in groups)
         codes = {name: int(name) if numbered else i for i, name in enumerate(groups, 1)}
-        pairs = sorted((old, codes[name]) for name, olds in groups.items() for old in set(olds))
+        members = {name: np.unique(olds).tolist() for name, olds in groups.items()}
+        pairs = sorted((old, codes[name]) for name, olds in members.items() for old in olds)
         _require_sound(pairs)
         if unlisted == "keep" and not numbered:
             raise InputError(

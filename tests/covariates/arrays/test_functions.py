@@ -193,3 +193,10 @@ def test_the_low_bits_of_a_long_quality_code_are_not_rounded_away():
         cloudmap.mask_quality(values, quality, bits={"0-1": [0]}).compute()
     masked = cloudmap.mask_quality(values, quality & 0xFFFFFF, bits={"0-1": [0]})
     np.testing.assert_array_equal(masked, [[1, np.nan]])
+
+
+def test_one_code_or_an_array_may_stand_for_a_list():
+    codes = xr.DataArray([[0, 1, 2]], dims=("y", "x"))
+    for rule in ({"drop": 2}, {"keep": np.arange(2)}, {"bits": {"1": 0}}):
+        np.testing.assert_array_equal(cloudmap.mask_quality(codes, codes, **rule), [[0, 1, np.nan]])
+    np.testing.assert_array_equal(cloudmap.reclassify(codes, {"a": 2, "b": range(2)}), [[2, 2, 1]])
