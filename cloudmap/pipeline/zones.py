@@ -57,8 +57,10 @@ class _Totals:
             mean = cube.read(self.tile, ["mean"])[0]
             for i, place in enumerate(places):
                 values = mean[place]
-                defined = np.isfinite(values)  # a derived map may be empty in mapped cells
-                counts[i, j], sums[i, j] = defined.sum(), values.sum(dtype=float, where=defined)
+                if np.isnan(total := values.sum(dtype=float)):  # a derived map may have gaps
+                    values = values[~np.isnan(values)]
+                    total = values.sum(dtype=float)
+                counts[i, j], sums[i, j] = len(values), total
         subsets = [_even(cells) for cells in inside]
         return {
             "counts": counts.astype(int),

@@ -64,13 +64,8 @@ def _ask_crs(systems: Sequence[System]) -> str | None:
             flush=True,
         )
         answer = sys.stdin.readline().strip()
-        crs = (
-            listed[answer].crs
-            if answer in listed
-            else f"EPSG:{answer}"
-            if answer.isdecimal()
-            else answer
-        )
+        typed = f"EPSG:{answer}" if answer.isdecimal() else answer
+        crs = listed[answer].crs if answer in listed else typed
         try:
             return crs if crs and parse_crs(crs) else None
         except InputError as error:

@@ -12,7 +12,7 @@ from cloudmap.pipeline.draft.columns import Columns, read_columns
 from cloudmap.pipeline.draft.covariates import covariate_blocks
 from cloudmap.pipeline.draft.depths import find_depths
 from cloudmap.pipeline.draft.grid import grid_keys
-from cloudmap.pipeline.draft.lines import EDIT, GUESS, UNKNOWN, Block, Key, from_folder
+from cloudmap.pipeline.draft.lines import EDIT, GUESS, UNKNOWN, Block, Key, absolute, from_folder
 from cloudmap.pipeline.draft.position import GPS, Points, System, find_points
 from cloudmap.pipeline.draft.properties import find_properties
 from cloudmap.pipeline.draft.rasters import VECTOR, Raster, expand, find_rasters
@@ -38,7 +38,7 @@ class Request:
 
     @property
     def folder(self) -> str:
-        return os.path.dirname(_absolute(self.job))
+        return os.path.dirname(absolute(self.job))
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Draft:
 
 def write_draft(request: Request, ask: Ask | None = None) -> Draft:
     """Draft a job file. An existing file is never replaced."""
-    path = _absolute(request.job)
+    path = absolute(request.job)
     if "://" in path or os.path.lexists(path):
         fault = "is not on this disk" if "://" in path else "exists, and is not replaced"
         raise InputError(f"{request.job} {fault}. Name another file with --job.")
@@ -72,14 +72,10 @@ def write_draft(request: Request, ask: Ask | None = None) -> Draft:
     return Draft(request.job, edits, guesses, [str(own) for own in systems])
 
 
-def _absolute(name: str) -> str:
-    return name if "://" in name else os.path.abspath(os.path.expanduser(name))
-
-
 def _blocks(request: Request, ask: Ask | None) -> tuple[list[Block], Sequence[System]]:
     """The draft, and the systems that fit if the samples' own is still unknown."""
-    file = TableFile(_absolute(request.samples), request.sheet, request.encoding)
-    sites = TableFile(_absolute(request.sites), None, request.encoding) if request.sites else None
+    file = TableFile(absolute(request.samples), request.sheet, request.encoding)
+    sites = TableFile(absolute(request.sites), None, request.encoding) if request.sites else None
     columns, joining = read_columns(file, sites, request.properties)
     hrefs = [href for href in expand(request.rasters) if href != file.href]
     vectors = [href for href in hrefs if href.lower().endswith(VECTOR)]
@@ -157,7 +153,7 @@ def _lonlat(points: Points | None, rasters: Sequence[Raster]) -> NDArray | None:
 def _file_keys(request: Request) -> Iterator[Key]:
     for name, path in (("path", request.samples), ("sites", request.sites)):
         if path:
-            yield Key(name, from_folder(_absolute(path), request.folder))
+            yield Key(name, from_folder(absolute(path), request.folder))
     if request.sheet:
         yield Key("sheet", request.sheet)
     if request.encoding != Request.encoding:

@@ -98,6 +98,10 @@ def new_name(wish: str, taken: Collection[str]) -> str:
     return next(name for name in names if name not in taken)
 
 
+def absolute(name: str) -> str:
+    return name if "://" in name else os.path.abspath(os.path.expanduser(name))
+
+
 def from_folder(href: str, folder: str) -> str:
     """A path as a job file in that folder gives it: relative, unless it lies far away."""
     if "://" in href or os.path.splitdrive(href)[0] != os.path.splitdrive(folder)[0]:

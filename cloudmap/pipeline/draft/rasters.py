@@ -14,6 +14,7 @@ import numpy as np
 
 from cloudmap.errors import InputError, redact
 from cloudmap.grid import Bounds
+from cloudmap.pipeline.draft.lines import absolute
 from cloudmap.projection import parse_crs
 from cloudmap.sources import files
 from cloudmap.sources.dates import FORMATS, date_in
@@ -90,8 +91,7 @@ class Raster:
 def expand(names: Sequence[str]) -> list[str]:
     """The files of paths, globs and folders, without the sidecars that a shell's * sweeps up."""
     found = []
-    for name in names:
-        href = name if "://" in name else os.path.abspath(os.path.expanduser(name))
+    for href in map(absolute, names):
         found += files.expand(f"{glob.escape(href)}/**/*.tif*" if os.path.isdir(href) else href)
     return [href for href in dict.fromkeys(found) if not href.lower().endswith(_BESIDE)]
 

@@ -1,6 +1,6 @@
 """What `cloudmap spectra` is asked to do."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from cloudmap.errors import InputError, suggest
@@ -31,27 +31,8 @@ class SpectraRequest:
     encoding: str = "utf-8"
 
     def __post_init__(self) -> None:
-        rules = {
-            "Name at least one file of spectra and one --property.": self.spectra
-            and self.properties,
-            "A --property is named twice. Name each once.": len(set(map(fold, self.properties)))
-            == len(self.properties),
-            "Several tables are joined by a column of sample ids. Name it with --id.": self.id
-            or len(self.inputs) == 1,
-            "Give one --unit for each file of spectra, in their order.": len(self.units)
-            in (0, len(self.spectra)),
-            "--splice needs spectra from two instruments. Give both files.": self.splice is None
-            or len(self.spectra) > 1,
-            "--folds is out of range. Give 3 to 20.": 3 <= self.folds <= 20,
-            "--seed is negative. Give 0 or more.": self.seed >= 0,
-            "The output is a CSV file. End its name in .csv.": self.output.lower().endswith(".csv"),
-            "The output cannot be written over http. Give a path or an s3:// URL.": not self.output.startswith(
-                ("http://", "https://")
-            ),
-        }
-        for message, holds in rules.items():
-            if not holds:
-                raise InputError(message)
+        for fault in self._faults():
+            raise InputError(fault)
         for option, names, known in (
             ("--unit", self.units, UNITS),
             ("--bounds", self.bounds, self.properties),
@@ -59,6 +40,26 @@ class SpectraRequest:
             for name in names:
                 if name not in known:
                     raise InputError(f"{option} cannot take {name!r}. {suggest(name, known)}")
+
+    def _faults(self) -> Iterator[str]:
+        if not (self.spectra and self.properties):
+            yield "Name at least one file of spectra and one --property."
+        if len(set(map(fold, self.properties))) < len(self.properties):
+            yield "A --property is named twice. Name each once."
+        if len(self.inputs) > 1 and not self.id:
+            yield "Several tables are joined by a column of sample ids. Name it with --id."
+        if len(self.units) not in (0, len(self.spectra)):
+            yield "Give one --unit for each file of spectra, in their order."
+        if self.splice is not None and len(self.spectra) < 2:
+            yield "--splice needs spectra from two instruments. Give both files."
+        if not 3 <= self.folds <= 20:
+            yield "--folds is out of range. Give 3 to 20."
+        if self.seed < 0:
+            yield "--seed is negative. Give 0 or more."
+        if not self.output.lower().endswith(".csv"):
+            yield "The output is a CSV file. End its name in .csv."
+        if self.output.startswith(("http://", "https://")):
+            yield "The output cannot be written over http. Give a path or an s3:// URL."
 
     @property
     def inputs(self) -> tuple[str, ...]:
