@@ -7,11 +7,10 @@ import subprocess
 import sys
 
 NAMES = (
+    "stages",
     "whole_job",
-    "ingest",
     "terrain",
     "pyramid",
-    "series",
     "process_speed",
     "process_scale",
     "validation_speed",

@@ -2,11 +2,13 @@
 
 import contextlib
 import json
+import math
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,11 +19,12 @@ DATA = Path(os.environ.get("CLOUDMAP_TEST_DATA", Path(__file__).parents[2] / "sh
 
 @dataclass(frozen=True)
 class Measured:
-    """Peak resident bytes of the command's own process, and of the largest that it started."""
+    """Peak resident bytes of the command's own process, of the largest that it started, and of all."""
 
     seconds: float
     own: int
     child: int
+    together: int
     output: str
 
     @property
@@ -33,23 +36,32 @@ class Measured:
         return json.loads(self.output)["scores"]
 
 
-def measure(*command: object, **environment: str) -> Measured:
-    start, own, child = time.perf_counter(), 0, 0
-    with tempfile.TemporaryFile("w+") as output:
-        with psutil.Popen(
-            list(map(str, command)), stdout=output, env=os.environ | environment
-        ) as process:
-            while True:
-                with contextlib.suppress(psutil.Error):
-                    own = max(own, process.memory_info().rss)
-                    child = max(child, 0, *(p.memory_info().rss for p in process.children()))
-                with contextlib.suppress(psutil.TimeoutExpired):
-                    status = process.wait(0.1)
-                    break
+def measure(
+    *command: object, limit: float = math.inf, folder: Path | None = None, **environment: str
+) -> Measured:
+    """At the limit in seconds, raises TimeoutExpired, with the memory so far as its ``output``."""
+    start, peaks = time.perf_counter(), (0, 0, 0)
+    words = list(map(str, command))
+    with (
+        tempfile.TemporaryFile("w+") as output,
+        subprocess.Popen(words, stdout=output, cwd=folder, env=os.environ | environment) as process,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        ended = pool.submit(lambda: (process.wait(), time.perf_counter() - start))
+        while not wait([ended], 0.1).done:
+            with contextlib.suppress(psutil.Error):
+                family = [parent := psutil.Process(process.pid), *parent.children(recursive=True)]
+                own, *others = (member.memory_info().rss for member in family)
+                peaks = tuple(map(max, peaks, (own, max(others, default=0), own + sum(others))))
+                if time.perf_counter() - start > limit:
+                    for member in family:
+                        member.kill()
+                    raise subprocess.TimeoutExpired(words, limit, peaks[2])
+        status, seconds = ended.result()
         if status:
-            raise subprocess.CalledProcessError(status, str(command[0]))
+            raise subprocess.CalledProcessError(status, words[0])
         output.seek(0)
-        return Measured(time.perf_counter() - start, own, child, output.read())
+        return Measured(seconds, *peaks, output.read())
 
 
 def run_job(
@@ -74,7 +86,11 @@ def run_job(
     )
 
 
+def print_row(row: list) -> None:
+    print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
 def print_table(header: list[str], rows: list[list[object]]) -> None:
     for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+        print_row(row)
     print()

@@ -14,21 +14,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import rasterio
 import threadpoolctl
 
 from benchmarks.measure import Measured, print_table, run_job
-from benchmarks.synthetic import pattern, write_cog
-from cloudmap.grid import Grid
+from benchmarks.synthetic import write_survey
 from cloudmap.models.learner import Model
 from cloudmap.store.shelf import part
-from cloudmap.store.tables import to_csv
 
 COVARIATES, SAMPLES = 40, 2000
 JOB = """
 output = "out"
-grid.like = "c0.tif"
-samples = { path = "samples.csv", x = "x", y = "y", crs = "EPSG:3035" }
-properties.value.transform = "none"
 model.inducing = 1024
 validation = { designs = "random", folds = 2 }
 """
@@ -36,23 +32,14 @@ validation = { designs = "random", folds = 2 }
 
 def write_job(folder: Path, side: int) -> tuple[Path, np.ndarray]:
     """The job file, and the model's columns at the cells of one corner."""
-    rng, grid = np.random.default_rng(0), Grid("EPSG:3035", 4e6, 3e6, 30, 30, side, side)
-    rows, cols = rng.integers(0, side, (2, SAMPLES))
-    i, j = np.indices((256, 256)).reshape(2, -1)
-    soil, corner = 0.5 * pattern((side, side), rng)[rows, cols] + rng.normal(0, 0.7, SAMPLES), []
     folder.mkdir()
-    for number in range(COVARIATES):
-        values = pattern((side, side), rng)
-        write_cog(folder / f"c{number}.tif", grid, values)
-        soil += np.sin(values[rows, cols] + number) / (1 + number / 4)
-        corner.append(values[i, j])
-    (folder / "samples.csv").write_bytes(
-        to_csv(["x", "y", "value"], np.c_[grid.x(cols), grid.y(rows), soil].tolist())
-    )
-    (folder / "job.toml").write_text(
-        JOB + "".join(f'covariates.c{n}.source = "c{n}.tif"\n' for n in range(COVARIATES))
-    )
-    return folder / "job.toml", np.column_stack([*corner, grid.x(j), grid.y(i)])
+    (job := folder / "job.toml").write_text(JOB + write_survey(folder, side, COVARIATES, SAMPLES))
+    corner = []
+    for path in sorted(folder.glob("*.tif")):
+        with rasterio.open(path) as file:
+            corner.append(file.read(1, window=((0, 256), (0, 256))).ravel())
+            places = file.xy(*np.indices((256, 256)).reshape(2, -1))
+    return job, np.column_stack([*corner, *places])
 
 
 def bare_rates(run: Measured, X: np.ndarray) -> tuple[float, float]:

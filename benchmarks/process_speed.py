@@ -9,12 +9,14 @@ large float32 matrix product. Times are the best of several, taken in turn.
 """
 
 import itertools
-import warnings
+from functools import partial
 from timeit import repeat
 
 import numpy as np
+import torch
 from threadpoolctl import threadpool_limits
 
+from benchmarks.peers.gpytorch import Exact, fastest, mean_and_sd
 from cloudmap import GaussianProcess
 
 INDUCING, COVARIATES, SAMPLES, CELLS = 1024, 40, 2000, 16_384
@@ -26,37 +28,12 @@ def best(task, times=3):
 
 def peer_rates(X, y, cells):
     """GPyTorch's cells a second, by whether it caches its variance's factor and by batch size."""
-    import gpytorch
-    import torch
-
-    torch.set_num_threads(1)
-    warnings.simplefilter("ignore")
-
-    class Exact(gpytorch.models.ExactGP):
-        def __init__(self, *data):
-            super().__init__(*data, gpytorch.likelihoods.GaussianLikelihood())
-            self.kernel = gpytorch.kernels.MaternKernel(0.5, ard_num_dims=COVARIATES)
-            self.kernel.lengthscale = 6.0
-
-        def forward(self, x):
-            return gpytorch.distributions.MultivariateNormal(torch.zeros(len(x)), self.kernel(x))
-
     X, cells = ((a - X.mean(axis=0)) / X.std(axis=0) for a in (X[:INDUCING], cells[:4096]))
     X, y, cells = (torch.tensor(a, dtype=torch.float32) for a in (X, y[:INDUCING], cells))
     rates = {}
     for batch, cached in itertools.product((256, 512, 1024, 4096), (True, False)):
-        model = Exact(X, y).eval()
-
-        def task(model=model, batch=batch):
-            return [(f.mean, f.variance) for f in map(model, cells.split(batch))]
-
-        with (
-            torch.no_grad(),
-            gpytorch.settings.fast_pred_var(cached),
-            gpytorch.settings.max_cholesky_size(10**6),
-            gpytorch.settings.max_eager_kernel_size(0),
-            gpytorch.settings.debug(False),
-        ):
+        with fastest(cached):
+            task = partial(mean_and_sd, Exact(X, y).eval(), cells, batch)
             rates[cached, batch] = len(cells) / best(task)
     return rates
 

@@ -15,7 +15,7 @@ import numpy as np
 
 import cloudmap
 from benchmarks.measure import run_job
-from benchmarks.terrain import write_dem
+from benchmarks.synthetic import write_dem
 from cloudmap.covariates.terrain.settings import MULTISCALE
 from cloudmap.grid import Window
 from cloudmap.pipeline.plan import make_plan

@@ -18,9 +18,8 @@ from typing import NamedTuple
 
 import numpy as np
 import rasterio
-from affine import Affine
-from scipy import fft
 
+from benchmarks.synthetic import CELL, write_dem
 from cloudmap.covariates.covariate import Workspace
 from cloudmap.covariates.engine import Threads
 from cloudmap.covariates.terrain.covariate import Terrain
@@ -30,7 +29,6 @@ from cloudmap.sources.asset import Coding
 from cloudmap.sources.header import read_headers
 from cloudmap.store.folder import Folder
 
-CELL = 30.0
 FILL = "ta_preprocessor 5 -ELEV dem.tif -FILLED fill.sdat -MINSLOPE 0.01"
 MFD = "ta_hydrology 0 -ELEVATION fill.sdat -FLOW area.sdat -METHOD 4"
 SLOPE = "ta_morphometry 0 -ELEVATION dem.tif -METHOD 6 -SLOPE slope.sdat -ASPECT aspect.sdat"
@@ -100,24 +98,6 @@ FAMILIES = {
         ("ta_morphometry 23 -DEM dem.tif -FEATURES f.sdat -ELEVATION surface.sdat -SIZE 5",),
     ),
 }
-
-
-def write_dem(path: Path, size: int, source: str | None = None) -> None:
-    """A real DEM mirrored to the size, or else tilted fractal relief, with lakes at every scale."""
-    if source:
-        with rasterio.open(source) as file:
-            real = file.read(1, masked=True)
-        z = np.pad(real.filled(real.min()), [(0, size)] * 2, "reflect")[:size, :size]
-    else:
-        waves = fft.rfft2(np.random.default_rng(0).standard_normal((size, size), np.float32))
-        squared = fft.fftfreq(size)[:, None] ** 2 + fft.rfftfreq(size) ** 2
-        z = fft.irfft2(waves / (squared + 1e-5).astype(np.float32), (size, size))
-        z = 500 + z * (100 / z.std()) + 0.3 * np.arange(size, dtype=np.float32)
-    place = {"crs": "EPSG:32633", "transform": Affine(CELL, 0, 400_000, 0, -CELL, 5_500_000)}
-    with rasterio.open(
-        path, "w", "GTiff", size, size, 1, dtype="float32", tiled=True, **place
-    ) as f:
-        f.write(z.astype(np.float32), 1)
 
 
 def with_cloudmap(folder: Path, family: Family) -> None:

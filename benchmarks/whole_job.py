@@ -2,7 +2,7 @@
 
     python -m benchmarks.whole_job
 
-The peer is R with terra and ranger (whole_job.R). It is given the harmonised samples and the folds,
+The peer is R with terra and ranger (peers/whole_job.R). It is given the harmonised samples and the folds,
 validates in one design, not two, and writes 18 maps, not 36.
 """
 
@@ -47,7 +47,11 @@ def main() -> None:
         runs = ours(Path(name))
         held = Path(json.loads(runs["command"].output)["run"], "cv.csv")
         peer = measure(
-            "Rscript", Path(__file__).with_suffix(".R"), DATA / "data/edgeroi", held, name
+            "Rscript",
+            Path(__file__).parent / "peers/whole_job.R",
+            DATA / "data/edgeroi",
+            held,
+            name,
         )
     explained = np.mean(
         [s["explained_variance"] for s in runs["command"].scores if s["design"] == "random"]

@@ -1,34 +1,22 @@
-"""What the series and ingest benchmarks share: scenes on disk, cloudmap's run, and the clock."""
+"""A synthetic image series on disk, with its STAC items."""
 
 import datetime
 import json
-import shutil
-import time
-from collections.abc import Callable, Mapping
 from pathlib import Path
 
-import dask.array
 import numpy as np
 import rasterio
-import zarr
-from pydantic import TypeAdapter
 from rasterio.warp import transform_bounds
 from scipy import ndimage
 
-from cloudmap.covariates.covariate import Covariate, Workspace
-from cloudmap.grid import Grid, Tiling
-from cloudmap.job.covariates import AnyCovariate
-from cloudmap.job.source import Planning
-from cloudmap.store.folder import Folder
+from cloudmap.grid import Grid
 
 SCALE, NODATA = 0.0001, -3000
-SECTIONS = TypeAdapter(AnyCovariate)
 
 
 def write_scenes(folder: Path, grid: Grid, dates: int, cloudy: float) -> Path:
     """Seasonal NDVI in tiled, deflated int16 GeoTIFFs, with patches of cloud. Returns their items."""
     random, shape = np.random.default_rng(0), grid.window.shape
-    folder.mkdir()
 
     def patches(size: int) -> np.ndarray:
         coarse = random.standard_normal([length // size + 1 for length in shape], np.float32)
@@ -94,51 +82,3 @@ def _item(date: datetime.date, grid: Grid, place: dict, asset: dict) -> dict:
         "assets": {"ndvi": asset},
         "links": [],
     }
-
-
-def plan_series(items: Path, tiling: Tiling, out: Path, **keys: object) -> Covariate:
-    section = SECTIONS.validate_python({"kind": "series", "stac": {"url": items}, **keys})
-    return section.plan("ndvi", Planning(Workspace(tiling, Folder(str(out))), lambda: None))
-
-
-def to_zarr(array: dask.array.Array, out: Path) -> zarr.Array:
-    """Store a peer's layers with cloudmap's own chunks and codec, which is faster than Zarr's default."""
-    codec = zarr.codecs.BloscCodec(cname="lz4", clevel=5, shuffle="shuffle")
-    chunks = (1, *array.chunksize[1:])
-    stored = zarr.create_array(
-        out, shape=array.shape, chunks=chunks, dtype="f4", compressors=codec, fill_value=np.nan
-    )
-    dask.array.store(array, stored, lock=False)
-    return stored
-
-
-def race(entrants: Mapping[str, Callable[[Path], Callable[[], np.ndarray]]], out: Path) -> dict:
-    """Each entrant's best time of three, or its only one if slow, and a sample of its result.
-
-    An entrant writes under a folder, and returns a function that reads the sample back.
-    """
-    results = {}
-    for name, entrant in entrants.items():
-        times: list[float] = []
-        while len(times) < 3 and sum(times) < 12:
-            shutil.rmtree(out, ignore_errors=True)
-            start = time.perf_counter()
-            sample = entrant(out)
-            times.append(time.perf_counter() - start)
-        results[name] = min(times), sample()
-    return results
-
-
-def print_rows(case: str, results: dict) -> None:
-    own, values = results.pop("cloudmap")
-    for peer, (seconds, theirs) in results.items():
-        gap = np.nanquantile(abs(values - theirs), 0.99)
-        print(
-            f"| {case} | {own:.2f} | {peer} | {seconds:.2f} | {seconds / own:.1f} | {gap:.0e} |",
-            flush=True,
-        )
-
-
-def print_heading() -> None:
-    print("| Case | cloudmap, s | Peer | Peer, s | Ratio | 99% of differences under |")
-    print("|---|---|---|---|---|---|")

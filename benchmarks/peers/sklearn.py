@@ -1,0 +1,34 @@
+"""Components, and a process's fit and map, by scikit-learn."""
+
+from sklearn.decomposition import IncrementalPCA
+from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+from sklearn.model_selection import cross_val_predict
+
+from benchmarks.peers.files import by_tile, read_table, stacked
+
+COMPONENTS = 3
+
+
+def components(source):
+    """It takes no gaps, and may hold the whole series in memory between its two passes."""
+
+    def stage(output):
+        stack, pca = stacked(source).persist(), IncrementalPCA(COMPONENTS)
+        for block in stack.blocks.ravel():
+            # The fastest batch of those from the default, five times the dates, to a whole tile.
+            cells = block.compute().reshape(len(stack), -1).T
+            for start in range(0, len(cells), 65_536):
+                pca.partial_fit(cells[start : start + 65_536])
+        by_tile(stack, lambda cells: pca.transform(cells).T, COMPONENTS, output)
+
+    return stage
+
+
+def fit(source):
+    """One length scale for all covariates, since one for each takes far longer. Ten folds and a last fit."""
+    table = read_table(f"{source}/table.csv")
+    X, y = table[:, 1:], table[:, 0]
+    model = GaussianProcessRegressor(
+        1.0 * kernels.Matern(6.0, nu=0.5) + kernels.WhiteKernel(0.3), normalize_y=True
+    )
+    return lambda output: (cross_val_predict(model, X, y, cv=10, n_jobs=2), model.fit(X, y))
