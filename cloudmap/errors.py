@@ -50,3 +50,10 @@ class StoreError(CloudmapError):
 
 class LostResultError(StoreError):
     """A cached result has gone or is damaged. It is no longer recorded, so a rerun recomputes it."""
+
+    _REMEDY = " Run again to recompute what was lost."
+
+    def __init__(self, fault: str) -> None:
+        # Its copies, as on the way back from a worker, are made from the whole message.
+        self.fault = redact(fault.removesuffix(self._REMEDY))
+        super().__init__(self.fault + self._REMEDY)

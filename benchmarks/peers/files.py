@@ -10,10 +10,11 @@ import rioxarray
 import zarr
 
 TILE = 1024
-# GDAL's usual settings for COGs in a bucket.
+# GDAL's best settings for reading and writing COGs.
 os.environ |= {
     "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",
     "GDAL_HTTP_MERGE_CONSECUTIVE_RANGES": "YES",
+    "COG_TMP_COMPRESSION": "NONE",
 }
 
 

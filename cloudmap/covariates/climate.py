@@ -10,7 +10,8 @@ from cloudmap.climate import bioclim
 from cloudmap.climate.normals import Normals
 from cloudmap.covariates.covariate import Layer, Workspace
 from cloudmap.covariates.engine import Engine, complete
-from cloudmap.covariates.stored import Images, StoredLayers, ingest_images
+from cloudmap.covariates.ingest import ingest_sources
+from cloudmap.covariates.stored import Images, StoredLayers
 from cloudmap.errors import InputError
 from cloudmap.grid import Window
 from cloudmap.sources.reader import Reader
@@ -36,7 +37,7 @@ class Monthly:
         return cls(normals, images, workspace.cube("ingest", names, recipe))
 
     def ingest(self, engine: Engine) -> None:
-        ingest_images(engine, self.cube, [self.images], partial(_each_month, self.normals))
+        ingest_sources(engine, self.cube, [self.images], partial(_each_month, self.normals))
         valid = self.cube.valid_cells()
         if not valid.all():
             raise InputError(

@@ -1,17 +1,19 @@
 """Numeric and categorical covariates: one band of a mosaic, brought onto the grid."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Self
 
 from numpy.typing import NDArray
 
 from cloudmap.covariates.covariate import Layer, SingleLayer, Workspace
-from cloudmap.covariates.engine import Engine, complete
+from cloudmap.covariates.engine import Engine
 from cloudmap.covariates.gaps import Gaps
+from cloudmap.covariates.ingest import ingest_sources
 from cloudmap.errors import InputError
 from cloudmap.grid import Grid, Tiling, Window
-from cloudmap.sources.asset import Asset
+from cloudmap.sources.asset import Asset, reaching
 from cloudmap.sources.reader import Reader
 from cloudmap.store.cube import Cube
 
@@ -43,8 +45,8 @@ class Mosaic(SingleLayer):
         return cls(layer, tuple(assets), workspace.cube("ingest", ["value"], recipe, tiling), gaps)
 
     def store(self, engine: Engine) -> None:
-        make = partial(_read_tile, self.assets, self.cube.grid, self.layer.categorical, self.gaps)
-        complete(engine, "ingest", self.cube, make)
+        sources = [_Files(self.assets, self.gaps, self.layer.categorical)]
+        ingest_sources(engine, self.cube, sources, _read)
 
     def ingest(self, engine: Engine) -> None:
         self.store(engine)
@@ -55,8 +57,21 @@ class Mosaic(SingleLayer):
             )
 
 
-def _read_tile(
-    assets: Sequence[Asset], grid: Grid, classes: bool, gaps: Gaps, tile: Window
-) -> list[NDArray]:
-    with Reader(grid) as reader:
-        return [gaps.read(partial(reader.read, assets, classes=classes), tile, classes)]
+@dataclass(frozen=True)
+class _Files:
+    assets: tuple[Asset, ...]
+    gaps: Gaps
+    classes: bool
+
+    def near(self, grid: Grid, window: Window) -> Self:
+        return replace(
+            self, assets=reaching(self.assets, grid.crop(window.grow(self.gaps.halo + 1)).bounds)
+        )
+
+
+def _read(reader: Reader, window: Window, files: _Files) -> list[NDArray]:
+    return [
+        files.gaps.read(
+            partial(reader.read, files.assets, classes=files.classes), window, files.classes
+        )
+    ]

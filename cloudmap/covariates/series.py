@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from cloudmap.covariates.covariate import Covariate, Layer, Workspace
 from cloudmap.covariates.engine import Engine, complete
-from cloudmap.covariates.stored import Images, StoredLayers, ingest_images
+from cloudmap.covariates.ingest import ingest_sources
+from cloudmap.covariates.stored import Images, StoredLayers
 from cloudmap.errors import InputError
 from cloudmap.grid import Window
 from cloudmap.series.days import day_numbers
@@ -99,7 +100,7 @@ class Series(StoredLayers):
 
     def ingest(self, engine: Engine) -> None:
         sources = [images for images in (self.values, self.days) if images]
-        ingest_images(engine, self.stack, sources, _each_date)
+        ingest_sources(engine, self.stack, sources, _each_date)
         valid = self.stack.valid_cells().reshape(-1, len(sources)).sum(axis=0)
         if not valid.all():
             what = "day of observation" if valid[0] else "cell"

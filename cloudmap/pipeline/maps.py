@@ -97,13 +97,18 @@ def write_maps(folder: Folder, maps: list[Map], engine: Engine) -> dict[Map, Sta
 
 def _write_sheet(folder: Folder, task: tuple[Map, Window]) -> Statistics:
     own, sheet = task
-    variable = zarr_maps.open_variable(folder / ZARR, own.variable)
 
     def blocks() -> Iterator[tuple[Window, NDArray]]:
-        for tile in own.cube.tiling.tiles(sheet):
-            block = own.cube.read(tile, [own.statistic])[0]
-            place: tuple = (*own.level, *tile.slices)
-            variable[place] = block
-            yield tile.shift(-sheet.row, -sheet.col), block
+        with (folder / ZARR).writing() as write:
+            for tile in own.cube.tiling.tiles(sheet):
+                block, packed = own.cube.fetch(tile, own.statistic)
+                if packed:
+                    write(
+                        zarr_maps.chunk_name(
+                            own.variable, (*own.level, *own.cube.tiling.index(tile))
+                        ),
+                        packed,
+                    )
+                    yield tile.shift(-sheet.row, -sheet.col), block
 
     return write_cog(folder, own.cog(sheet), own.cube.grid.crop(sheet), own.band, blocks())

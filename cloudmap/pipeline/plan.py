@@ -13,7 +13,7 @@ from cloudmap.covariates.area import Area
 from cloudmap.covariates.covariate import Covariate, Workspace
 from cloudmap.covariates.stack import Stack
 from cloudmap.errors import InputError
-from cloudmap.job.job import Job
+from cloudmap.job.job import Job, JobOrPath
 from cloudmap.job.source import Planning
 from cloudmap.job.zones import Zones
 from cloudmap.pipeline.inputs import find_all
@@ -92,7 +92,7 @@ def make_plan(job: Job) -> Plan:
     return Plan(job, workspace, area, Stack(planned), survey, zones, stored, asked, every_file)
 
 
-def covariates(job: Job) -> xarray.Dataset:
+def covariates(job: JobOrPath) -> xarray.Dataset:
     """The job's covariates, as the model sees them: lazy, chunked by tile, NaN outside the area.
 
     Layers are named ``<covariate>[_<attribute>][_<scale>]``. Computing one first fills the job's
@@ -100,7 +100,7 @@ def covariates(job: Job) -> xarray.Dataset:
     """
     from cloudmap.covariates.lazy import lazy_layers
 
-    plan = make_plan(job)
+    plan = make_plan(Job.of(job))
     layers = lazy_layers(plan.stack.covariates, plan.workspace.tiling)
     if plan.area.is_whole_grid:
         return layers

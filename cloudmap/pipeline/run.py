@@ -110,7 +110,7 @@ def _repairing(work: Work, clock: Clock, exported: Folder | None) -> Run:
         try:
             return persist(partial(_stages, work, clock, exported))
         except LostResultError as error:
-            work.session.progress.note(str(error).partition(" Run again")[0] + " Recomputing.")
+            work.session.progress.note(f"{error.fault} Recomputing.")
             wait_for_clean(work.lease, work.session.progress)
     return _stages(work, clock, exported)
 

@@ -1,13 +1,14 @@
 """An asset: one band of one raster file, whether a path or a catalogue named it."""
 
 import datetime
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from numpy.typing import NDArray
 
 from cloudmap.grid import Bounds
+from cloudmap.projection import intersects
 from cloudmap.sources.signing import Signer
 
 
@@ -84,3 +85,8 @@ class Asset:
 
     def then(self, rule: Rule) -> "Asset":
         return replace(self, rules=(*self.rules, rule))
+
+
+def reaching(assets: Iterable[Asset], bounds: Bounds) -> tuple[Asset, ...]:
+    """Those that may have pixels in a box of the grid."""
+    return tuple(a for a in assets if not a.footprint or intersects(a.footprint, bounds))

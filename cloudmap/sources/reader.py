@@ -15,9 +15,8 @@ from numpy.typing import NDArray
 
 from cloudmap.errors import InputError
 from cloudmap.grid import Grid, Window
-from cloudmap.projection import intersects
 from cloudmap.sources import files, gdal
-from cloudmap.sources.asset import Asset, File
+from cloudmap.sources.asset import Asset, File, reaching
 from cloudmap.sources.bands import Bands
 from cloudmap.sources.decode import decode
 from cloudmap.sources.footprints import Pixels, footprints
@@ -87,9 +86,7 @@ class Reader:
         bounds = self._grid.crop(window.grow(1)).bounds
         lattices: dict[Pixels, Pixels] = {}
         placed = []
-        for asset in assets:
-            if asset.footprint and not intersects(asset.footprint, bounds):
-                continue
+        for asset in reaching(assets, bounds):
             own, shape = self._layout(asset)
             shared = next((pixels for pixels in lattices if pixels.offset(own)), own)
             extent = Window(*(shared.offset(own) or (0, 0)), *shape)

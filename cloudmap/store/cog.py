@@ -45,10 +45,12 @@ class Statistics:
     squares: float = 0.0
 
     def add(self, block: NDArray) -> None:
-        values = block[~np.isnan(block)].astype(float)
+        values = block[~np.isnan(block)]
         if n := values.size:
+            mean = values.mean(dtype=float)
+            deviations = np.subtract(values, mean, dtype=float)
             extremes = float(values.min()), float(values.max())
-            self.merge(Statistics(0, n, *extremes, float(values.mean()), float(values.var()) * n))
+            self.merge(Statistics(0, n, *extremes, float(mean), float(deviations @ deviations)))
 
     def merge(self, other: "Statistics") -> None:
         if other.valid:
@@ -109,7 +111,8 @@ def _scratch(name: str) -> Iterator[str]:
     try:
         with (
             tempfile.TemporaryDirectory(prefix="cloudmap-") as scratch,
-            rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES),
+            # GDAL would compress its scratch copy of the overviews too, for a quarter of the time.
+            rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES, COG_TMP_COMPRESSION="NONE"),
         ):
             yield scratch
     except (RasterioError, CPLE_BaseError) as error:

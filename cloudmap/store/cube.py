@@ -22,6 +22,7 @@ from cloudmap.store.blocks import decompress_rows
 from cloudmap.store.folder import Folder
 
 _BLOSC = {"cname": "lz4", "clevel": 5, "shuffle": "shuffle", "typesize": 4, "blocksize": 0}
+_CHECKSUM_BYTES = 4
 _FETCHED_TOGETHER = 16
 _RECORD = re.compile(rb"\[(0|[1-9]\d*)(, (0|[1-9]\d*))*\]")
 
@@ -52,14 +53,22 @@ class Cube:
             self.folder.write_json("zarr.json", self._metadata())
         return [tile for tile in self.tiling.tiles() if self._label(tile) not in done]
 
-    def write(self, tile: Window, layers: Iterable[NDArray]) -> None:
-        """Store every layer of one tile, in order, and then its record."""
-        valid = []
-        for index, (_, layer) in enumerate(zip(self.names, layers, strict=True)):
-            valid.append(layer.size - int(np.count_nonzero(np.isnan(layer))))
-            if valid[-1]:
-                self.folder.write(self._chunk(index, tile), self._encode(layer, tile))
-        self.folder.write(self._record(tile), json.dumps(valid).encode())
+    def write(self, window: Window, layers: Iterable[NDArray]) -> None:
+        """Store every layer of a window of whole tiles, in order, and then their records."""
+        valid: dict[Window, list[int]] = {tile: [] for tile in self.tiling.tiles(window)}
+        with self.folder.writing() as write:
+            for index, (_, layer) in enumerate(zip(self.names, layers, strict=True)):
+                if layer.shape != window.shape:
+                    raise ValueError(f"a layer of shape {layer.shape} does not fit {window}")
+                for tile, counts in valid.items():
+                    chunk = self._filled(layer[tile.within(window)], tile)
+                    counts.append(chunk.size - int(np.count_nonzero(np.isnan(chunk))))
+                    if counts[-1]:
+                        packed = blosc.compress(chunk, b"lz4", _BLOSC["clevel"], blosc.SHUFFLE)
+                        write(self._chunk(index, tile), bytes(CRC32C().encode(packed)))
+        self.folder.write_many(
+            {self._record(tile): json.dumps(counts).encode() for tile, counts in valid.items()}
+        )
 
     def read(self, window: Window, names: Sequence[str] | None = None) -> NDArray[np.float32]:
         """The named layers, or all, as (layer, y, x). Cells off the grid or the area are NaN."""
@@ -81,6 +90,13 @@ class Cube:
                     self._decode(content, index, tile, part, chunk)
                     out[slot][part.within(window)] = chunk[part.within(tile)]
         return out
+
+    def fetch(self, tile: Window, name: str) -> tuple[NDArray[np.float32], bytes | None]:
+        """One layer of a tile, and its whole chunk as Blosc packed it, or None if all is missing."""
+        index, chunk = self.names.index(name), np.empty(self._chunk_shape, np.float32)
+        (content,) = self.folder.read_many([self._chunk(index, tile)])
+        self._decode(content, index, tile, tile, chunk)
+        return chunk[: tile.height, : tile.width], content and content[:-_CHECKSUM_BYTES]
 
     def valid_cells(self) -> NDArray[np.int64]:
         """How many cells of each layer are not missing."""
@@ -112,16 +128,15 @@ class Cube:
     def _chunk(self, index: int, tile: Window) -> str:
         return f"c.{index}.{self._label(tile)}"
 
-    def _encode(self, layer: NDArray, tile: Window) -> bytes:
-        if layer.shape != tile.shape:
-            raise ValueError(f"a layer of shape {layer.shape} does not fit {tile}")
-        chunk = np.ascontiguousarray(layer, dtype="<f4")
-        if tile.shape != self._chunk_shape:
-            chunk = np.full(self._chunk_shape, np.nan, "<f4")
-            chunk[: tile.height, : tile.width] = layer
-        return bytes(
-            CRC32C().encode(blosc.compress(chunk, b"lz4", _BLOSC["clevel"], blosc.SHUFFLE))
-        )
+    def _filled(self, layer: NDArray, tile: Window) -> NDArray[np.float32]:
+        """A tile's cells as a whole chunk."""
+        if layer.shape != self.tiling.tile(*self.tiling.index(tile)).shape:
+            raise ValueError(f"a layer of shape {layer.shape} does not fill {tile}")
+        if layer.shape == self._chunk_shape:
+            return np.ascontiguousarray(layer, dtype="<f4")
+        chunk = np.full(self._chunk_shape, np.nan, "<f4")
+        chunk[: tile.height, : tile.width] = layer
+        return chunk
 
     def _decode(
         self, content: bytes | None, index: int, tile: Window, part: Window, out: NDArray
@@ -145,9 +160,7 @@ class Cube:
             needed = {self._chunk(i, other) for i, count in enumerate(valid or []) if count}
             if other == tile or valid is None or not needed <= present:
                 self.folder.remove(self._record(other))
-        raise LostResultError(
-            f"The stored {self.folder.path(name)} {fault}. Run again to recompute it."
-        )
+        raise LostResultError(f"The stored {self.folder.path(name)} {fault}.")
 
     def _metadata(self) -> dict[str, object]:
         return {

@@ -8,8 +8,9 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -17,6 +18,7 @@ from typing import Any
 import fsspec
 import numpy as np
 
+_WRITTEN_TOGETHER = 12
 _MEDIA_TYPES = {
     ".vrt": "application/xml",
     ".qml": "application/xml",
@@ -98,9 +100,28 @@ class Folder:
         else:
             self.fs.pipe_file(self.path(name), content, **self._headers(name) | s3_options)
 
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[Callable[[str, bytes], None]]:
+        """Gives a ``write`` that does not wait for object storage. All is stored once the block ends."""
+        if self.is_local:
+            yield self.write
+            return
+        under_way: deque[Future[None]] = deque()
+        with ThreadPoolExecutor(_WRITTEN_TOGETHER) as pool:
+
+            def write(name: str, content: bytes) -> None:
+                if len(under_way) == _WRITTEN_TOGETHER:
+                    under_way.popleft().result()
+                under_way.append(pool.submit(self.write, name, content))
+
+            yield write
+        for each in under_way:
+            each.result()
+
     def write_many(self, contents: Mapping[str, bytes]) -> None:
-        with ThreadPoolExecutor(1 if self.is_local else 16) as pool:
-            list(pool.map(self.write, contents, contents.values()))
+        with self.writing() as write:
+            for name, content in contents.items():
+                write(name, content)
 
     def upload(self, name: str, file: Path, spent: bool = False) -> None:
         """Store a local file. One that is ``spent`` may be moved, not copied."""

@@ -101,7 +101,7 @@ class Lease:
             lapsed, self._lapsed = self._lapsed, False
         if lapsed:
             raise LostResultError(
-                f"The lease on {self._output.url} lapsed, as when a machine sleeps. Run again."
+                f"The lease on {self._output.url} lapsed, as when a machine sleeps."
             )
 
     def _overdue(self) -> bool:

@@ -31,8 +31,7 @@ class Stored:
         except (FileNotFoundError, zipfile.BadZipFile, EOFError, ValueError):
             self.folder.remove(self.name)
             raise LostResultError(
-                f"The stored result {self.folder.path(self.name)} is missing or damaged. "
-                "Run again to recompute it."
+                f"The stored result {self.folder.path(self.name)} is missing or damaged."
             ) from None
 
 

@@ -1,16 +1,12 @@
 """The published maps as one Zarr group, in format 2, which GDAL has long read as well as xarray."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cloudmap.grid import Tiling
 from cloudmap.projection import parse_crs
 from cloudmap.store.folder import Folder
-
-if TYPE_CHECKING:
-    import zarr
 
 
 def create_group(
@@ -91,7 +87,6 @@ def create_group(
     folder.write_many({name: content.to_bytes() for name, content in metadata.items()})
 
 
-def open_variable(folder: Folder, name: str) -> "zarr.Array":
-    import zarr
-
-    return zarr.open_array(folder.path(name), mode="r+", zarr_format=2)
+def chunk_name(variable: str, index: Sequence[int]) -> str:
+    """Where a chunk goes in the group. It has a cube's codec, so a cube's chunk is copied as it is."""
+    return f"{variable}/{'.'.join(map(str, index))}"

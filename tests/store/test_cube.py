@@ -95,3 +95,30 @@ def test_skipped_tiles_are_never_asked_for_and_read_as_missing(tmp_path):
     cube = filled(tmp_path, TILING.keeping(used))
     assert (cube.folder / "done").names() == {"1.3"}
     assert np.isfinite(cube.read(TILING.grid.window)).sum() == 2 * 8 * 6
+
+
+def test_a_window_of_several_tiles_is_stored_tile_by_tile(cube):
+    other = Cube(cube.folder / "other", TILING, cube.names)
+    rest = other.pending()
+    for window in (Window(0, 0, 8, 16), Window(16, 8, 5, 22)):
+        other.write(window, VALUES[:, *window.slices])
+        rest = [tile for tile in rest if not tile.overlap(window).size]
+        assert_array_equal(other.read(window), VALUES[:, *window.slices])
+    assert other.pending() == rest
+    with pytest.raises(ValueError, match="does not fill"):
+        other.write(Window(8, 0, 8, 12), VALUES[:, 8:16, :12])
+
+
+def test_a_tile_is_not_recorded_if_a_write_in_the_background_fails(bucket, monkeypatch):
+    cube, write = Cube(Folder(f"{bucket}/cube"), TILING, ("a", "b")), Folder.write
+
+    def failing(folder, name, content):
+        if name.startswith("c.1."):
+            raise ConnectionError
+        write(folder, name, content)
+
+    monkeypatch.setattr(Folder, "write", failing)
+    tile = cube.pending()[1]
+    with pytest.raises(ConnectionError):
+        cube.write(tile, VALUES[:, *tile.slices])
+    assert tile in cube.pending()

@@ -1,0 +1,74 @@
+"""The tasks that read sources onto the grid: each takes a few tiles side by side, and opens a file once."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Protocol, Self
+
+from numpy.typing import NDArray
+
+from cloudmap.covariates.engine import LEAST_TASKS, TASK_VALUES, Engine
+from cloudmap.grid import Grid, Window
+from cloudmap.sources.reader import Reader
+from cloudmap.store.cube import Cube
+
+MOST_TILES = 8
+"""Of one task, so that its memory still follows the tile's size."""
+
+
+class Source(Protocol):
+    def near(self, grid: Grid, window: Window) -> Self:
+        """With only the assets that a window needs, so that its task does not carry the catalogue."""
+
+
+Layers = Callable[..., Iterable[NDArray]]
+"""Takes a reader, a window and each source, and gives the window's layers in turn."""
+
+
+def ingest_sources(engine: Engine, cube: Cube, sources: Sequence[Source], layers: Layers) -> None:
+    """Store the tiles that a cube lacks."""
+    tiles, size = cube.pending(), cube.tiling.size
+    count = max(min(TASK_VALUES // size**2, len(tiles) // LEAST_TASKS, MOST_TILES), 1)
+    shares = _Shares(cube.grid, _joined(tiles, count * size), sources)
+    engine.map("ingest", partial(_store, cube, layers), shares)
+
+
+def _joined(tiles: Sequence[Window], widest: int) -> list[Window]:
+    """Tiles in row order, with neighbours in a row made one window. The widest come first."""
+    windows: list[Window] = []
+    for tile in tiles:
+        last = windows[-1] if windows else None
+        if (
+            last
+            and (last.row, last.col + last.width) == tile[:2]
+            and last.width + tile.width <= widest
+        ):
+            windows[-1] = last._replace(width=last.width + tile.width)
+        else:
+            windows.append(tile)
+    return sorted(windows, key=lambda window: -window.size)
+
+
+@dataclass(frozen=True)
+class _Shares(Sequence):
+    """Each window with its share of the sources, made as it is sent: together they are tiles × dates."""
+
+    grid: Grid
+    windows: list[Window]
+    sources: Sequence[Source]
+
+    def __len__(self) -> int:
+        return len(self.windows)
+
+    def __getitem__(self, index: Any) -> Any:
+        window = self.windows[index]
+        return window, *(source.near(self.grid, window) for source in self.sources)
+
+
+def _store(cube: Cube, layers: Layers, share: tuple) -> None:
+    # The cube writes its records only once this has ended, and so after the reader's last check.
+    def read() -> Iterator[NDArray]:
+        with Reader(cube.grid) as reader:
+            yield from layers(reader, *share)
+
+    cube.write(share[0], read())
