@@ -1,6 +1,7 @@
 """Coordinate systems. Coordinates are always (x, y) or (longitude, latitude), whatever the CRS says."""
 
 import math
+import threading
 from functools import lru_cache
 
 import numpy as np
@@ -10,6 +11,9 @@ from pyproj.exceptions import CRSError, ProjError
 
 from cloudmap.errors import InputError
 from cloudmap.grid import Bounds, Grid
+
+# pyproj searches its database anew in each thread, and most of a job's files share their extent.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 @lru_cache(maxsize=256)
@@ -61,6 +65,12 @@ def reproject_bounds(bounds: Bounds, source: str, target: str) -> Bounds | None:
     """
     if source == target:
         return bounds
+    with _ONE_AT_A_TIME:
+        return _bounds_in(tuple(bounds), source, target)
+
+
+@lru_cache(maxsize=256)
+def _bounds_in(bounds: Bounds, source: str, target: str) -> Bounds | None:
     x, y = np.meshgrid(np.linspace(*bounds[::2], 33), np.linspace(*bounds[1::2], 33))
     new_x, new_y = reproject(x, y, source, target)
     back_x, back_y = reproject(new_x, new_y, target, source)

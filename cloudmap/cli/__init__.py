@@ -1,5 +1,7 @@
 """The cloudmap command. Heavy libraries load only once a command runs."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 from typing import Annotated
@@ -40,4 +42,7 @@ def application() -> typer.Typer:
 
 
 def main() -> None:
+    # Searching the imported libraries for garbage took a sixth of a short command, and again at its end.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     application()(prog_name="cloudmap")

@@ -1,6 +1,7 @@
 """The process of a local worker: ``python -m cloudmap.cluster.worker SCHEDULER``."""
 
 import asyncio
+import gc
 import logging
 import os
 import sys
@@ -24,6 +25,7 @@ async def _serve(scheduler: str) -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # the first tasks import much, and leave no garbage
     threading.Thread(target=_end_with_parent, daemon=True).start()
     # A task's failure is the client's to report, once.
     logging.getLogger("distributed").setLevel(logging.CRITICAL)

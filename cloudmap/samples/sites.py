@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from cloudmap.grid import Grid
 from cloudmap.samples.coordinates import Coordinates, faults
@@ -81,6 +79,10 @@ def _check_one_place_each(table: Table, column: str, ids: NDArray[np.object_], x
 
 def _linked(place: NDArray, name: NDArray, named: NDArray[np.bool_]) -> NDArray[np.int64]:
     """Number the sets of rows that are joined through a shared place or a shared id."""
+    # Imported here, since a command without samples would spend a fifth of its start on them.
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     n = len(place)
     links = coo_array((np.ones(named.sum()), (place[named], n + name[named])), shape=(2 * n, 2 * n))
     return connected_components(links, directed=False)[1][place].astype(np.int64)

@@ -5,14 +5,15 @@ import math
 import numpy as np
 
 
-def members(labels: np.ndarray) -> list[np.ndarray]:
-    """The rows of each distinct label.
+def members(labels: np.ndarray, least: int = 1) -> list[np.ndarray]:
+    """The rows of each distinct label that has at least so many.
 
     >>> members(np.array([7, 3, 7]))
     [array([1]), array([0, 2])]
     """
     order = np.argsort(labels, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+    edges = np.r_[0, np.flatnonzero(np.diff(labels[order])) + 1, len(labels)]
+    return [order[edges[i] : edges[i + 1]] for i in np.flatnonzero(np.diff(edges) >= least)]
 
 
 def compact_blocks(places: np.ndarray, size: int) -> list[np.ndarray]:

@@ -81,8 +81,8 @@ def fit_features(training: Training, ranked: bool) -> Features:
     knots = np.tile(numbers.mean(axis=0), (SEGMENTS + 1 if ranked else 1, 1))
     slopes = np.zeros((len(knots) - 1, len(numeric)))
     if ranked:
-        for j in np.flatnonzero(varies(numbers)[: len(numeric) - len(spatial)]):
-            knots[:, j], slopes[:, j] = _rank_curve(numbers[:, j], scale[j])
+        bent = np.flatnonzero(varies(numbers)[: len(numeric) - len(spatial)])
+        knots[:, bent], slopes[:, bent] = _rank_curves(numbers[:, bent], scale[bent])
     features = Features(numeric, knots, slopes, scale, np.zeros(len(numeric)), *_classes(training))
     return replace(features, centre=features.encode(training.X)[:, : len(numeric)].mean(axis=0))
 
@@ -92,10 +92,10 @@ def varies(X: np.ndarray) -> np.ndarray:
     return np.ptp(X, axis=0) > 1e-12 * np.abs(X).max(axis=0)
 
 
-def _rank_curve(column: np.ndarray, sd: float) -> tuple[np.ndarray, np.ndarray]:
+def _rank_curves(columns: np.ndarray, sd: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Knots at the deciles, and slopes that give each tenth of the samples an equal rise."""
-    knots = np.quantile(column, np.linspace(0, 1, SEGMENTS + 1))
-    widths = np.diff(knots)
+    knots = np.quantile(np.sort(columns, axis=0), np.linspace(0, 1, SEGMENTS + 1), axis=0)
+    widths = np.diff(knots, axis=0)
     # A segment of tied values has no rise. Fading it out, rather than testing for equality, keeps
     # the curve continuous in the data, and rounding noise from being magnified.
     return knots, np.sqrt(12) / SEGMENTS / (widths + 0.01 * sd)

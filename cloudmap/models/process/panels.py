@@ -6,6 +6,7 @@ Numba does not keep a block of sums in registers by itself, so this step is writ
 portable vector instructions.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ def in_blocks(matrix: np.ndarray) -> np.ndarray:
 
 def aligned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape)) * dtype.itemsize
+    size = math.prod(shape) * dtype.itemsize
     room = np.zeros(size + 64, np.uint8)
     return room[-room.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from cloudmap.models.process.blocks import members
 from cloudmap.models.process.kernel import Kernel
@@ -49,12 +48,7 @@ def hold_out(
     """
     variances = 1 / np.einsum("ij,ij->j", white, white)
     residuals = weights * variances
-    for rows in members(groups):
-        if len(rows) > 1:
-            root = np.linalg.cholesky(white[:, rows].T @ white[:, rows])
-            half = solve_triangular(root, np.eye(len(rows)), lower=True, check_finite=False)
-            residuals[rows], variances[rows] = (
-                half.T @ (half @ weights[rows]),
-                (half**2).sum(axis=0),
-            )
+    for rows in members(groups, least=2):
+        half = invert_lower(cholesky(white[:, rows].T @ white[:, rows]))
+        residuals[rows], variances[rows] = half.T @ (half @ weights[rows]), (half**2).sum(axis=0)
     return residuals, variances

@@ -44,7 +44,7 @@ class Tuned:
             self.features.encode(training.X),
             self.transform.forward(y),
             np.zeros(len(y)) if error is None else self.transform.carry_error(y, error) ** 2,
-            np.arange(len(y)) if training.groups is None else training.groups,
+            training.group_numbers,
         )
 
     def hyperparameters(self) -> Hyperparameters:
