@@ -64,7 +64,11 @@ def survey(folder: Path, side: int, kind: str = "gp", most: int = 1000) -> str:
 _INGEST = {"stackstac": "stackstac.ingest", "odc-stac": "odc.ingest"}
 _FROM_FILES = ("plan", "ingest", "derive")
 CASES = {
-    "aligned": Case(series, (512, 3072), (Step("Ingest, aligned", _FROM_FILES[:2], _INGEST),)),
+    "aligned": Case(
+        series,
+        (512, 3072),
+        (Step("Ingest, aligned", _FROM_FILES[:2], _INGEST | {"Bare libraries": "bare.ingest"}),),
+    ),
     "reprojected": Case(
         partial(series, crs="EPSG:3035"),
         (512, 2048),

@@ -13,11 +13,11 @@ import fsspec
 
 import cloudmap
 from benchmarks.measure import measure, run_job
+from benchmarks.peers.__main__ import QUICK
 from benchmarks.stages.cases import Step
 from benchmarks.terrain import FAMILIES
 from cloudmap.pipeline.clock import STAGES
 
-QUICK = 4.0
 ASIDE = 5.0
 """A peer that is stopped is taken to have spent this long on loading and preparing."""
 
@@ -36,7 +36,7 @@ class Timing:
 
 
 def ours(job: Path, step: Step, output: str, client: distributed.Client) -> Timing:
-    """A stage that is quick runs twice from Python. Earlier stages are in the cache beforehand."""
+    """Earlier stages are in the cache. A quick one runs three times from Python, as a peer does."""
 
     def ready(name: str) -> cloudmap.Job:
         own = cloudmap.Job.load(job, {"output": f"{output}/{name}"})
@@ -52,7 +52,7 @@ def ours(job: Path, step: Step, output: str, client: distributed.Client) -> Timi
 
     seconds = warm("python")
     if seconds < QUICK:
-        seconds = min(seconds, warm("again"))
+        seconds = min(seconds, warm("second"), warm("third"))
     command = run_job(job, "--until", step.stages[-1], output=ready("command").output)
     return Timing(seconds, command.seconds, command.together)
 

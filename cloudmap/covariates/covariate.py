@@ -101,6 +101,10 @@ class Covariate(ABC):
     def read(self, window: Window, names: Sequence[str]) -> NDArray[np.float32]:
         """The named layers as (layer, y, x), NaN where missing, for any window on the job's grid."""
 
+    def missing(self, tile: Window, names: Sequence[str]) -> NDArray[np.bool_]:
+        """Where a tile of the job lacks any of the named layers, as (y, x)."""
+        return np.isnan(self.read(tile, names)).any(axis=0)
+
     def at(self, rows: NDArray[np.int64], cols: NDArray[np.int64]) -> NDArray[np.float32]:
         """Every layer at some cells of one tile, as (layer, cell): exactly what ``read`` gives."""
         window = Window.around(rows, cols)
@@ -128,3 +132,6 @@ class SingleLayer(Covariate):
 
     def read(self, window: Window, names: Sequence[str]) -> NDArray[np.float32]:
         return self.cube.read(window)
+
+    def missing(self, tile: Window, names: Sequence[str]) -> NDArray[np.bool_]:
+        return self.cube.missing(tile, self.cube.names)

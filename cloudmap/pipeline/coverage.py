@@ -75,9 +75,7 @@ def _lacking(covariate: Covariate, tile: Window) -> NDArray[np.bool_]:
     # Coarser octaves have a value wherever the finest does.
     finest = min(layer.octave for layer in covariate.layers)
     names = [own.name for own in covariate.layers if not own.categorical and own.octave == finest]
-    if not names:
-        return np.zeros(tile.shape, bool)
-    return np.logical_or.reduce(np.isnan(covariate.read(tile, names)))
+    return covariate.missing(tile, names) if names else np.zeros(tile.shape, bool)
 
 
 def spread_points(coverage: Coverage, engine: Engine) -> NDArray[np.float64]:

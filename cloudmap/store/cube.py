@@ -98,6 +98,12 @@ class Cube:
         self._decode(content, index, tile, tile, chunk)
         return chunk[: tile.height, : tile.width], content and content[:-_CHECKSUM_BYTES]
 
+    def missing(self, tile: Window, names: Sequence[str]) -> NDArray[np.bool_]:
+        """Where a tile lacks any of the named layers. Those that its record shows whole are not read."""
+        (valid,) = self._counts([tile])
+        partial = [n for n in names if valid is None or valid[self.names.index(n)] < tile.size]
+        return np.isnan(self.read(tile, partial)).any(axis=0)
+
     def valid_cells(self) -> NDArray[np.int64]:
         """How many cells of each layer are not missing."""
         tiles = list(self.tiling.tiles())

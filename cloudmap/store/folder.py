@@ -67,7 +67,9 @@ class Folder:
     def fs(self) -> fsspec.AbstractFileSystem:
         # A cached listing hides what other workers have just written.
         protocol = "file" if self.is_local else self.url.partition("://")[0]
-        return fsspec.filesystem(protocol, use_listings_cache=False)
+        # To read in parts, s3fs would ask for each object's size first, which doubles the requests.
+        options = {"max_concurrency": 1} if protocol == "s3" else {}
+        return fsspec.filesystem(protocol, use_listings_cache=False, **options)
 
     def names(self) -> set[str]:
         """The folder's own files and folders; none if it does not exist."""
@@ -129,7 +131,8 @@ class Folder:
             with self._replacing(name) as draft:
                 (shutil.move if spent else shutil.copyfile)(file, draft)
         else:
-            self.fs.put_file(str(file), self.path(name), chunksize=16 << 20, **self._headers(name))
+            parts = {"chunksize": 16 << 20, "max_concurrency": 4}
+            self.fs.put_file(str(file), self.path(name), **parts, **self._headers(name))
 
     def remove(self, name: str) -> None:
         with contextlib.suppress(FileNotFoundError):
