@@ -57,11 +57,13 @@ class Features:
     def encode(self, X: np.ndarray) -> np.ndarray:
         """Rows (n, columns) as float64 points (n, p + c)."""
         points = np.empty((len(X), len(self.numeric) + len(self.codes)))
-        numbers = np.ascontiguousarray(X[:, self.numeric], dtype=np.float64)
-        # Copies, because a read-only array would cost a second compilation.
-        tables = (self.knots.copy(), self.slopes.copy(), 1 / self.scale, self.centre.copy())
-        _bend(numbers, *tables, points)
-        points[:, len(self.numeric) :] = X[:, self.categorical] == self.codes
+        if not ((self.owners >= 0) & (self.owners < X.shape[1])).all():
+            raise ValueError(f"rows of {X.shape[1]} columns lack some that the features need")
+        # Writable copies in one layout, because any other would cost a second compilation.
+        tables = (self.knots, self.slopes, 1 / self.scale, self.centre, self.codes)
+        _encode(
+            np.require(X, float, ["C", "W"]), self.owners, *(own.copy() for own in tables), points
+        )
         return points
 
 
@@ -112,21 +114,28 @@ def _classes(training: Training) -> tuple[np.ndarray, np.ndarray]:
 
 
 @numba.njit(nogil=True, cache=True, fastmath={"nnan", "nsz", "contract"})
-def _bend(
-    numbers: np.ndarray,
+def _encode(
+    X: np.ndarray,
+    owners: np.ndarray,
     knots: np.ndarray,
     slopes: np.ndarray,
     outer_slope: np.ndarray,
     centre: np.ndarray,
+    codes: np.ndarray,
     points: np.ndarray,
 ) -> None:
     last, width = slopes.shape
-    for i in range(len(numbers)):
+    numbers = np.empty(width)
+    for i in range(len(X)):
+        for j in range(len(codes)):
+            points[i, width + j] = X[i, owners[width + j]] == codes[j]
         for j in range(width):
-            x = numbers[i, j]
+            numbers[j] = X[i, owners[j]]
+        for j in range(width):
+            x = numbers[j]
             beyond = (x - min(max(x, knots[0, j]), knots[last, j])) * outer_slope[j]
             points[i, j] = min(max(beyond, -_FARTHEST), _FARTHEST) - centre[j]
         for k in range(last):
             for j in range(width):
-                inside = min(max(numbers[i, j], knots[k, j]), knots[k + 1, j])
+                inside = min(max(numbers[j], knots[k, j]), knots[k + 1, j])
                 points[i, j] += (inside - knots[k, j]) * slopes[k, j]
