@@ -1,9 +1,9 @@
 """The predict stage, reads and writes included, against the bare model; and how a run scales.
 
-    python -m benchmarks.prediction_stage [--side 4000] [--scaling]
+    python -m benchmarks.prediction_stage [--side 4000]
 
-The job has 40 covariates, 2,000 samples and 1,024 inducing points. With --scaling, it also runs on
-a tenth of the cells, there with one worker and with two.
+The job has 40 covariates, 2,000 samples and 1,024 inducing points. It also runs on a tenth of the
+cells, and at each size with one worker and with two.
 """
 
 import argparse
@@ -64,17 +64,13 @@ def bare_rates(run: Measured, X: np.ndarray) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--side", type=int, default=4000)
-    parser.add_argument("--scaling", action="store_true")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        job, X = write_job(Path(name, "large"), options.side)
-        runs = {(options.side, 2): (large := run_job(job, cluster__workers=2))}
-        bare = bare_rates(large, X)
-        if options.scaling:
-            job, _ = write_job(Path(name, "small"), side := round(options.side / 10**0.5))
-            runs |= {
-                (side, n): run_job(job, cluster__workers=n, output=f"{name}/{n}") for n in (2, 1)
-            }
+    options, runs = parser.parse_args(), {}
+    for side in (round(options.side / 10**0.5), options.side):
+        with tempfile.TemporaryDirectory() as name:
+            job, X = write_job(Path(name, "job"), side)
+            for n in (1, 2):
+                runs[side, n] = large = run_job(job, cluster__workers=n, output=f"{name}/{n}")
+            bare = bare_rates(large, X)
     rate = options.side**2 / large.stages["predict"]["seconds"] / 2
     print_table(
         ["The bare model", "Cells/s a core", f"Share that the stage keeps, at {rate:,.0f}"],

@@ -1,14 +1,13 @@
 """The default process on synthetic data of the size of Ballabio et al. (2019), on one core.
 
-There are 21,682 samples of 100 numeric and 99 dummy covariates. ``--exact`` also solves the exact
+There are 21,682 samples of 100 numeric and 99 dummy covariates. It also solves the exact
 process with the same hyperparameters (4 GB more), and times the prediction of scikit-learn's
 GaussianProcessRegressor, which is handed that solution in place of its own fit.
 
-    python -m benchmarks.process_scale [--exact]
+    python -m benchmarks.process_scale
 """
 
 import resource
-import sys
 import time
 import warnings
 
@@ -91,10 +90,9 @@ def main():
     print(f"| Mean and sd of a scattered cell | {own * 1e6:.0f} µs |")
     print(f"| Explained variance | {r2_score(new.y, found.mean()):.4f} |")
     print(f"| 90% interval covers | {np.mean((low <= new.y) & (new.y <= high)):.1%} |", flush=True)
-    if "--exact" in sys.argv:
-        explained, peer = exact(table, new, fitted)
-        print(f"| Explained variance, exact | {explained:.4f} |")
-        print(f"| scikit-learn's cell | {peer * 1e6:.0f} µs, {peer / own:.0f} times as long |")
+    explained, peer = exact(table, new, fitted)
+    print(f"| Explained variance, exact | {explained:.4f} |")
+    print(f"| scikit-learn's cell | {peer * 1e6:.0f} µs, {peer / own:.0f} times as long |")
 
 
 if __name__ == "__main__":
