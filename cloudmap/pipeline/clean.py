@@ -14,6 +14,7 @@ from cloudmap.store.leases import Lease, attempts
 
 KEEP = 3
 RUN_ID = re.compile(r"\d{8}T\d{6}-[0-9a-f]{8}")
+_LAST_FILES = (catalog.ITEM, RECORD, REPORT)
 _RESULT = re.compile(r"([0-9a-f]{24})(\.npz)?|\.[0-9a-f]{32}\.draft")
 
 
@@ -29,10 +30,24 @@ class Cleaning:
 
 
 def finished_runs(output: Folder) -> tuple[list[str], list[str]]:
-    """The ids of the finished runs and of the others, oldest first."""
+    """The ids of the finished runs and of the others, oldest first.
+
+    A run may have lost files since it was published. It counts as finished if any of its last
+    files remains, unless the catalog, which never goes back, shows that it was not published.
+    """
     runs = sorted(filter(RUN_ID.fullmatch, (output / "runs").names()))
-    finished = [run for run in runs if {RECORD, REPORT} <= (output / "runs" / run).names()]
+    latest = catalog.latest_run(output) or "~"
+
+    def ended(run: str) -> bool:
+        folder = output / "runs" / run
+        return _is_whole(folder) or (run <= latest and any(map(folder.exists, _LAST_FILES)))
+
+    finished = list(filter(ended, runs))
     return finished, [run for run in runs if run not in finished]
+
+
+def _is_whole(run: Folder) -> bool:
+    return {RECORD, REPORT} <= run.names()
 
 
 def clean(job: JobOrPath, keep: int | None = None, dry_run: bool = False) -> Cleaning:
@@ -52,9 +67,10 @@ def clean(job: JobOrPath, keep: int | None = None, dry_run: bool = False) -> Cle
     with Lease(output, "clean") as lease:
         busy = any(other.kind != "clean" for other in lease.others())
         finished, unfinished = finished_runs(output)
-        pinned = {catalog.latest_run(output), *finished[-keep:]} | set(
-            RUN_ID.findall(_model_path(job))
-        )
+        # One that lacks a file may have died as it was published, so it takes no whole run's place.
+        whole = [run for run in finished if _is_whole(output / "runs" / run)]
+        pinned = {catalog.latest_run(output), *finished[-keep:], *whole[-keep:]}
+        pinned.update(RUN_ID.findall(_model_path(job)))
         kept = [run for run in finished if run in pinned]
         # Beside a live run, a folder newer than the catalog's may be just about to enter it.
         newest = (catalog.latest_run(output) or "") if busy else "~"
@@ -72,7 +88,8 @@ def _model_path(job: Job) -> str:
 
 
 def _unused(output: Folder, kept: list[str]) -> Iterator[tuple[Folder, str]]:
-    used = {name for run in kept for name in (output / "runs" / run).read_json(RECORD)["cache"]}
+    folders = filter(lambda run: run.exists(RECORD), (output / "runs" / run for run in kept))
+    used = {name for run in folders for name in run.read_json(RECORD)["cache"]}
     used |= {name for attempt in attempts(output) for name in attempt.cache}
     for stage in sorted((output / "cache").names()):
         for name in sorted((output / "cache" / stage).names()):
@@ -83,6 +100,6 @@ def _unused(output: Folder, kept: list[str]) -> Iterator[tuple[Folder, str]]:
 def _remove(folder: Folder, name: str) -> None:
     """What marks a thing as finished goes first, so that an interrupted removal leaves no false claim."""
     if "." not in name:
-        for marker in (catalog.ITEM, RECORD, "done"):
+        for marker in (*_LAST_FILES, "done"):
             (folder / name).remove_all(marker)
     folder.remove_all(name)

@@ -5,6 +5,7 @@ import pytest
 
 import cloudmap
 from cloudmap.errors import InputError
+from cloudmap.store import catalog
 from cloudmap.store.folder import Folder
 from cloudmap.store.leases import Lease
 from tests.jobs import assert_same_maps, load, maps, tasks
@@ -86,3 +87,18 @@ def test_status_tells_how_far_the_last_attempt_came_and_why_it_failed(run, job_f
         3,
     )
     assert "has no valid cell" in found.attempts[0].error
+
+
+@pytest.mark.parametrize("lost", [["report.html"], ["run.json"], ["report.html", "run.json"]])
+def test_a_published_run_that_lost_a_file_is_kept_like_any_other(job_file, lost):
+    output, job = Folder(str(job_file.parent / "output")), load(job_file)
+    ids = first, damaged, latest, _ = [f"202{n}0101T000000-00000000" for n in range(4)]
+    for own in ids:
+        names = {"maps/item.json", "run.json", "report.html"}
+        names -= set() if own in (first, latest) else set(lost)
+        (output / "runs" / own).write_many(dict.fromkeys(names, b'{"cache": []}'))
+    catalog.announce(output, latest)
+    # The last never reached the catalog, and the damaged one takes no whole run's place.
+    assert cloudmap.clean(job, keep=2).removed_runs == ids[3:]
+    assert cloudmap.status(job).runs == ids[:3]
+    assert cloudmap.clean(job, keep=1).removed_runs == [first, damaged]
