@@ -27,9 +27,9 @@ Filter = dict[str, Annotated[Cells, Field(min_length=1)]]
 
 class SamplesSection(Section):
     path: Location = Field(
-        description="CSV (also gzipped), xlsx, Parquet, GeoPackage, GeoJSON or shapefile."
+        description="CSV (also zipped or gzipped), xlsx, Parquet, GeoPackage, GeoJSON or shapefile."
     )
-    sheet: str | None = Field(None, description="A workbook's sheet or a vector file's layer.")
+    sheet: str | None = Field(None, description="A workbook's sheet, a layer, or a file in a zip.")
     encoding: str = Field("utf-8", description='Of a text file, such as "cp1252".')
     decimal: Literal[".", ","] | None = Field(
         None, description="The decimal mark, where the table leaves it in doubt."

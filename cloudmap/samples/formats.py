@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
+from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -21,12 +22,13 @@ from cloudmap.sources import files
 MOST_BYTES = 256 << 20
 """Of a table's file, and of its content once unpacked."""
 VECTOR = (".gpkg", ".geojson", ".json", ".shp", ".zip", ".fgb")
+_ZIPPED_VECTOR = (".gpkg", ".geojson", ".shp", ".fgb", ".gdbtable")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, SyntaxError)
 
 
 @dataclass(frozen=True)
 class TableFile:
-    """``sheet`` names a workbook's sheet or a vector file's layer."""
+    """``sheet`` names a workbook's sheet, a vector file's layer or a zipped text file."""
 
     href: str
     sheet: str | None = None
@@ -41,11 +43,12 @@ def read_table(file: TableFile, expected: Expected = ()) -> Table:
     """Read a table. The ``expected`` column names tell its header from any title above it."""
     name = (urlsplit(file.href).path if files.is_web(file.href) else file.href).lower()
     _limit(file, files.size(file.href))
-    if name.endswith(VECTOR):
+    unzipped = _zipped_text(file) if name.endswith(".zip") else None
+    if name.endswith(VECTOR) and unzipped is None:
         return _vector(file)
     if name.endswith((".xls", ".ods")):
         raise InputError(f"{file.address} is in a format that is not read. Save it as xlsx or CSV.")
-    content = files.fetch(file.href)
+    content = files.fetch(file.href) if unzipped is None else unzipped
     if name.endswith(".parquet"):
         return _parquet(file, content)
     if name.endswith((".xlsx", ".xlsm")):
@@ -59,6 +62,36 @@ def _limit(file: TableFile, size: int) -> None:
         raise InputError(
             f"{file.address} holds more than {MOST_BYTES >> 20} MiB. Keep only the rows and columns in use."
         )
+
+
+def _zipped_text(file: TableFile) -> bytes | None:
+    """The content of an archive's text table, or None for an archive of a vector file."""
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(files.fetch(file.href)))
+        names = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
+        found = _ending(names, (".csv", ".tsv")) or _ending(names, (".txt",))
+        if not found or _ending(names, _ZIPPED_VECTOR):
+            return None
+        chosen = [name for name in found if file.sheet is None or _is_called(name, file.sheet)]
+        if len(chosen) != 1:
+            raise InputError(f"{file.address} holds the tables {found}. Set sheet to one of them.")
+        _limit(file, archive.getinfo(chosen[0]).file_size)
+        return archive.read(chosen[0])
+    except (*_DAMAGE, RuntimeError) as error:  # RuntimeError: a password, or an unknown method
+        raise _not_unpacked(file, error) from None
+
+
+def _ending(names: list[str], endings: tuple[str, ...]) -> list[str]:
+    return [name for name in names if name.lower().endswith(endings)]
+
+
+def _is_called(member: str, name: str) -> bool:
+    path = PurePosixPath(member)
+    return fold(name) in map(fold, (member, path.name, path.stem))
+
+
+def _not_unpacked(file: TableFile, error: Exception) -> InputError:
+    return InputError(f"{file.address} cannot be unpacked ({error}). Compress it again.")
 
 
 def _workbook(file: TableFile, sheets: dict[str, Rows], expected: Expected) -> Table:
@@ -81,9 +114,7 @@ def _separations(file: TableFile, content: bytes, packed: bool) -> list[Rows]:
             content.decode(file.encoding).removeprefix("\ufeff"), newline=""
         ).readlines()
     except (OSError, EOFError, zlib.error) as error:
-        raise InputError(
-            f"{file.address} cannot be unpacked ({error}). Compress it again."
-        ) from None
+        raise _not_unpacked(file, error) from None
     except (UnicodeError, LookupError) as error:
         raise InputError(
             f"{file.address} is not {file.encoding} text ({error}). Save it as UTF-8, or name its "
@@ -174,7 +205,8 @@ def _vector(file: TableFile) -> Table:
     points = shapely.bounds(found.shapes)[:, :2]
     # The row number keeps a feature whose attributes are all empty from passing as an empty row.
     table = _from_columns(file, ["", *found.columns], [range(len(points)), *found.columns.values()])
-    return replace(table, points=points, crs=found.crs)
+    bare = found.crs is None and np.isnan(points).all()
+    return table if bare else replace(table, points=points, crs=found.crs)
 
 
 def _from_columns(file: TableFile, names: Sequence[str], columns: Sequence) -> Table:

@@ -41,13 +41,9 @@ def read_features(href: str, layer: str | None = None) -> Features:
         return href if content is None else io.BytesIO(content)
 
     try:
-        layers = [name for name, geometry in pyogrio.list_layers(source()) if geometry]
-        if layer not in layers and (layer is not None or len(layers) != 1):
-            raise InputError(
-                f"{href} has the layers {layers}, and the job does not name one of them. Set layer."
-            )
-        meta, _, shapes, values = pyogrio.raw.read(
-            source(), layer=layer or layers[0], force_2d=True
+        layer = _choose(href, dict(pyogrio.list_layers(source())), layer)
+        meta, ids, shapes, values = pyogrio.raw.read(
+            source(), layer=layer, force_2d=True, return_fids=True
         )
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
         raise InputError(
@@ -59,11 +55,26 @@ def read_features(href: str, layer: str | None = None) -> Features:
             f"{href} holds text that is not {error.encoding}, as it claims. For a shapefile, name "
             "the right encoding in its .cpg file, such as 1252."
         ) from None
-    if content is None and href.lower().endswith(".shp") and None in shapes:
+    if shapes is None:
+        shapes = np.full(len(ids), None)
+    elif content is None and href.lower().endswith(".shp") and None in shapes:
         _require_whole(href)
     # GDAL and desktop GIS take a ring that is not closed.
     shapes = shapely.from_wkb(shapes, on_invalid="fix")
     return Features(meta["crs"], shapes, dict(zip(meta["fields"], values, strict=True)))
+
+
+def _choose(href: str, geometries: dict[str, str | None], layer: str | None) -> str:
+    """The layer that is named, or else the only one with geometry, or else the only one."""
+    usual = [name for name, geometry in geometries.items() if geometry] or list(geometries)
+    if layer is None and len(usual) == 1:
+        return usual[0]
+    if layer is None or layer not in geometries:
+        raise InputError(
+            f"{href} has the layers {list(geometries)}, and the job does not name one of them. "
+            "Set layer, or for a table sheet."
+        )
+    return layer
 
 
 def _require_whole(path: str) -> None:
@@ -83,12 +94,12 @@ def read_polygons(
     tears or folds the far side of the Earth, and would turn the world's ocean inside out.
     """
     found = read_features(href, layer)
-    if found.crs is None:
-        raise InputError(f"{href} has no coordinate system. Assign one, as with `ogr2ogr -a_srs`.")
     kept = shapely.get_dimensions(found.shapes) == 2
     kept &= ~shapely.is_empty(found.shapes)
     if not kept.any():
         raise InputError(f"{href} holds no polygon. Give a file of polygons, not points or lines.")
+    if found.crs is None:
+        raise InputError(f"{href} has no coordinate system. Assign one, as with `ogr2ogr -a_srs`.")
     shapes = found.shapes[kept]
     mixed = shapely.get_type_id(shapes) == shapely.GeometryType.GEOMETRYCOLLECTION
     shapes[mixed] = shapely.buffer(_valid(shapes[mixed]), 0)  # without their points and lines

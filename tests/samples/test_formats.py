@@ -14,6 +14,7 @@ from pyproj import Transformer
 
 from cloudmap.errors import InputError
 from cloudmap.samples import formats
+from cloudmap.sources.polygons import read_polygons
 from tests.samples.surveys import survey, values
 
 CLEAN = "x,y,v\n500100.5,5299000,6.5\n500200,5298000,7.25\n"
@@ -172,3 +173,33 @@ def test_a_workbook_that_breaks_off_is_named(tmp_path):
             new.writestr(name, old.read(name)[: -500 if "sheet1" in name else None])
     with pytest.raises(InputError, match=r"t\.xlsx is not an xlsx workbook"):
         survey(tmp_path / "t.xlsx")
+
+
+def test_a_geopackage_table_needs_no_geometry(tmp_path):
+    alone, both, ids = tmp_path / "a.gpkg", tmp_path / "b.gpkg", np.array([1, 2])
+    pyogrio.raw.write(alone, None, list(FRAME.to_numpy().T), list(FRAME))
+    assert_clean(survey(alone))
+    with pytest.raises(InputError, match="has no points"):
+        survey(alone, x=None, y=None)
+    with pytest.raises(InputError, match="holds no polygon"):
+        read_polygons(str(alone), "EPSG:32633")
+    points, place = shapely.to_wkb(shapely.points(FRAME.x, FRAME.y)), {"crs": "EPSG:32633"}
+    pyogrio.raw.write(both, points, [ids], ["pit"], layer="sites", geometry_type="Point", **place)
+    pyogrio.raw.write(both, None, [ids, FRAME.v.to_numpy()], ["pit", "v"], layer="horizons")
+    keys = {"x": None, "y": None, "crs": None, "site": "pit", "sites": str(both)}
+    assert_clean(survey(both, sheet="horizons", **keys))
+    with pytest.raises(InputError, match=r"the layers \['sites', 'horizons'\]"):
+        survey(both, sheet="layers", **keys)
+
+
+def test_zipped_text_is_read_as_any_text_is(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "t.zip", "w") as archive:
+        archive.writestr("lab/t.csv", "Title\n" + CLEAN.replace(",", ";").replace(".", ","))
+        archive.writestr("readme.txt", "words")
+        archive.writestr("__MACOSX/lab/._t.csv", "words")
+    assert_clean(survey(path))
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("other.csv", "words")
+    with pytest.raises(InputError, match=r"other\.csv.*Set sheet"):
+        survey(path)
+    assert_clean(survey(path, sheet="t.csv"))
