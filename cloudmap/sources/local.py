@@ -64,7 +64,9 @@ class FileScenes:
             raise self._off_the_grid(images[0].header)
         if self._dating:
             self._found_dates = _dates(images, self._dating)
-            assets = _within(_stamped(assets, self._found_dates), self._dating.period)
+            assets = _stamped(assets, self._found_dates)
+            if not _undated_normals(images, self._dating):
+                assets = _within(assets, self._dating.period)
         return Found(assets, images[0].header.units[images[0].asset.band - 1])
 
     def beside(self, part: Part, assets: Sequence[Asset]) -> list[tuple[Asset, ...]]:
@@ -104,11 +106,7 @@ class FileScenes:
 def _dates(images: list[_Image], dating: Dating) -> list[datetime.date]:
     if dating.dates:
         return _given_dates(images, list(dating.dates))
-    dates = _written_dates(images, dating.formats)
-    # A date in the name of a file or folder may be that of its download, but a band's is its own.
-    own = dates and all(image.stacked for image in images) and len(set(dates)) > 1
-    if dating.normals and not own and len({date.month for date in dates or ()}) < 12:
-        dates = _normal_months(images) or dates
+    dates = _undated_normals(images, dating) or _written_dates(images, dating.formats)
     if dates is None:
         lacking = next(image for image in images if not _written_dates([image], dating.formats))
         where = "description" if lacking.stacked else "description or file name"
@@ -118,6 +116,16 @@ def _dates(images: list[_Image], dating: Dating) -> list[datetime.date]:
             "not dates, choose one with band."
         )
     return dates
+
+
+def _undated_normals(images: list[_Image], dating: Dating) -> list[datetime.date] | None:
+    """Stand-in dates, if the images are the months of no year, which a period cannot pick from."""
+    if dating.dates or not dating.normals:
+        return None
+    dates = _written_dates(images, dating.formats) or []
+    # A date in the name of a file or folder may be that of its download, but a band's is its own.
+    own = all(image.stacked for image in images) and len(set(dates)) > 1
+    return None if own or len({date.month for date in dates}) == 12 else _normal_months(images)
 
 
 def _given_dates(images: list[_Image], dates: list[datetime.date]) -> list[datetime.date]:

@@ -112,3 +112,9 @@ def test_twelve_dated_bands_are_not_taken_for_twelve_months(tmp_path):
     source = write(tmp_path / "yearly.tif", np.ones((12, 24, 30), np.float32), descriptions=years)
     with pytest.raises(InputError, match="no image for February"):
         plan({"kind": "climate", "precipitation": source}, tmp_path)
+
+
+@pytest.mark.parametrize("period", ["1961/1990", "2001-06/2020"])
+def test_a_period_leaves_undated_normals_whole(tmp_path, period):
+    table = {"kind": "climate", "precipitation": write(tmp_path / "p.tif", everywhere(RAIN))}
+    assert_same(derive(table, tmp_path), derive(table | {"period": period}, tmp_path))
