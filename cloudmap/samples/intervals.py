@@ -9,6 +9,9 @@ from cloudmap.samples.layout import Depth, Layering
 from cloudmap.samples.numbers import Numbers
 from cloudmap.samples.table import Cell, text
 
+HIGHEST, DEEPEST = -99, 1e5
+"""Centimetres beyond which a number is no depth of soil."""
+
 _NUMBER = r"(-?\d+(?:[.,]\d+)?)"
 _INTERVAL = re.compile(
     rf"{_NUMBER}\s*(?:cm)?\s*(?:[-–—_]|to)\s*{_NUMBER}\s*\+?\s*(?:cm)?", re.IGNORECASE | re.ASCII
@@ -47,7 +50,7 @@ def read_intervals(numbers: Numbers, layering: Layering) -> NDArray[np.float64]:
             column,
             "puts the top below the bottom. Give both in centimetres, positive downwards.",
         )
-    if (absurd := (depths[:, 0] <= -99) | (depths[:, 1] > 1e5)).any():
+    if (absurd := (depths[:, 0] <= HIGHEST) | (depths[:, 1] > DEEPEST)).any():
         numbers.table.refuse(
             int(absurd.argmax()),
             column,

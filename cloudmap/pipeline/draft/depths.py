@@ -6,12 +6,14 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cloudmap.pipeline.draft.columns import Columns, has_word
 from cloudmap.pipeline.draft.lines import Key
-from cloudmap.samples.intervals import parse_depth
+from cloudmap.samples.intervals import DEEPEST, HIGHEST, parse_depth
 from cloudmap.samples.layout import Depth
-from cloudmap.samples.numbers import MISSING
+from cloudmap.samples.measurements import is_fill
+from cloudmap.samples.numbers import MISSING, readings
 from cloudmap.samples.table import fold
 
 STANDARD = (
@@ -35,11 +37,15 @@ _WIDE = re.compile(r"(.*?[^\W_].*?)[\s_.(]+(\d+(?:\.\d+)?[-_–]\d+(?:\.\d+)?)[\
 
 @dataclass(frozen=True)
 class Depths:
-    """``wide`` has, for each stem such as "sand", its column at each depth. ``used`` hold no property."""
+    """``wide`` has, for each stem such as "sand", its column at each depth. ``used`` hold no property.
+
+    ``codes`` are the numbers in those that stand for a missing depth.
+    """
 
     keys: tuple[Key, ...] = ()
     used: tuple[str, ...] = ()
     wide: dict[str, dict[Depth, str]] = field(default_factory=dict)
+    codes: frozenset[float] = frozenset()
 
 
 def find_depths(columns: Columns) -> Depths:
@@ -52,12 +58,14 @@ def find_depths(columns: Columns) -> Depths:
             Key("top", top, guess="by its name; in centimetres"),
             Key("bottom", bottom, guess="by its name"),
         )
-        return Depths((*keys, _to_map(found)), (top, bottom))
+        return Depths(
+            (*keys, _to_map(found)), (top, bottom), codes=_codes(_rows(columns, top, bottom))
+        )
     for name in columns.names:
         if has_word(name, _DEPTH) and (found := _intervals(columns, name)):
-            return Depths(
-                (Key("interval", name, guess='it holds depths like "0-5"'), _to_map(found)), (name,)
-            )
+            key = Key("interval", name, guess='it holds depths like "0-5"')
+            codes = frozenset(_label_codes(columns, name).values())
+            return Depths((key, _to_map(found)), (name,), codes=codes)
     return Depths(wide=_by_name(columns))
 
 
@@ -74,15 +82,33 @@ def _pairs(columns: Columns) -> dict[tuple[str, str], list[Depth]]:
             or top == bottom
         ):
             continue
-        values = np.column_stack([np.asarray(columns.numbers(name)) for name in (top, bottom)])
-        values = values[~np.isnan(values).any(axis=1)].round(3)
+        values = _rows(columns, top, bottom)
+        absent = np.isnan(values) | np.isin(values, list(_codes(values)))
+        values = values[~absent.any(axis=1)].round(3)
         if len(values) and np.mean(values[:, 0] < values[:, 1]) > 0.8:
             pairs[top, bottom] = [Depth(*own) for own in np.unique(values, axis=0).tolist()]
     return pairs
 
 
+def _rows(columns: Columns, top: str, bottom: str) -> NDArray[np.float64]:
+    return np.column_stack([np.asarray(columns.numbers(name)) for name in (top, bottom)])
+
+
+def _codes(rows: NDArray[np.float64]) -> frozenset[float]:
+    """The fill codes among (row, 2) tops and bottoms. Litter may start at -9, and rock end at 999."""
+    thin = (rows[:, :1] >= rows[:, 1:]) & (rows < 0)
+    values = rows[thin | (rows <= HIGHEST) | (rows > DEEPEST)]
+    return frozenset(values[is_fill(values)].tolist())
+
+
+def _label_codes(columns: Columns, name: str) -> dict[str, float]:
+    """The labels that are a fill code in place of an interval."""
+    numbers = ((own, n) for own in set(columns.table.labels(name)) for n in readings(own).values())
+    return {label: n for label, n in numbers if is_fill(np.array([n]))[0]}
+
+
 def _intervals(columns: Columns, name: str) -> list[Depth]:
-    labels = set(columns.table.labels(name))
+    labels = set(columns.table.labels(name)) - set(_label_codes(columns, name))
     found = [parse_depth(label) for label in labels if fold(label) not in MISSING]
     depths = sorted({depth for depth in found if depth})
     return depths if len(depths) > found.count(None) or None not in found else []

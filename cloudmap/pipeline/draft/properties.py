@@ -62,7 +62,7 @@ def find_properties(
 ) -> tuple[list[Block], list[float]]:
     """The tables of the ``wanted`` properties, or else of a likely one, then others as comments.
 
-    Also returns the codes in them that seem to stand for missing values.
+    Also returns the codes in them and in the depths that seem to stand for missing values.
     """
     candidates = _candidates(columns, depths, used)
     chosen = [_named(name, candidates, columns) for name in wanted]
@@ -75,7 +75,7 @@ def find_properties(
                 f"{columns.table.address} has no column of numbers to map. Name one with --property."
             )
         chosen = [("", offered.pop(0))]
-    blocks, taken, codes = [], list[str](), set[float]()
+    blocks, taken, codes = [], list[str](), set(depths.codes)
     for position, (name, own) in enumerate([*chosen, *(("", own) for own in offered)]):
         taken.append(
             new_name(name or (own.stem if own.known in taken else own.known) or own.stem, taken)

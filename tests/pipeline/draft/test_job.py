@@ -387,3 +387,21 @@ def test_codes_and_words_for_missing_hide_no_column(draft, survey, tmp_path, cod
 def test_a_value_that_sounds_like_an_axis_makes_no_header(draft, survey):
     table = survey.rename(columns={"x": "rw", "y": "hw"}).assign(aspect="North")
     assert draft(table)[1]["samples"]["x"] == "rw"
+
+
+@pytest.mark.parametrize(
+    ("depths", "odd", "missing"),
+    [
+        ({"top": 0, "bottom": 20}, {"top": -9999, "bottom": -9999}, [-9999]),
+        ({"top": 0, "bottom": 20}, {"top": 0, "bottom": -9}, [-9]),
+        ({"top": 0, "bottom": 20}, {"top": -9, "bottom": 0}, None),
+        ({"depth": "0-20"}, {"depth": "-999"}, [-999]),
+    ],
+)
+def test_fill_codes_among_depths_are_listed(draft, survey, depths, odd, missing):
+    table = survey.assign(**depths)
+    table.loc[:9, list(odd)] = list(odd.values())
+    told, job = draft(table)
+    assert job["samples"].get("missing") == missing
+    assert job["samples"]["depths"][-1] == [0, 20]
+    assert max(kept(told).values()) == SITES - 10
