@@ -4,11 +4,12 @@ Dask is given only bytes and functions of the standard library. So a scheduler n
 prints no signed URL, and a worker with other versions fails a task instead of dying on it.
 """
 
-import itertools
 import operator
 import pickle
 import threading
+import time
 import uuid
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from functools import partial
@@ -24,6 +25,10 @@ from cloudmap.errors import CloudmapError
 
 IN_FLIGHT = 2048
 """Tasks that one call keeps on the scheduler, so that its memory does not grow with the map."""
+IN_FLIGHT_BYTES = 64 << 20
+"""Likewise for their pickled items, each of which may list the assets of hundreds of dates."""
+PER_THREAD = 2
+"""Tasks for each of the cluster's threads that are kept there whatever those two limits say."""
 INLINE_BYTES = 1 << 20
 """The most that one call spends on sending a copy of its function with each item."""
 
@@ -54,31 +59,35 @@ class Workers:
         self._client, self._finished, self._admit = client, finished, admit
         self._lock, self._stopped = threading.Lock(), False
         self._live: set[distributed.Future] = set()
+        self._threads, self._counted = 0, float("-inf")
 
     def map(
         self, label: str, task: Callable[[Item], Result], items: Sequence[Item]
     ) -> list[Result]:
         positions: dict[distributed.Future, int] = {}
+        sizes: dict[distributed.Future, int] = {}
         results: list[Any] = [None] * len(items)
-        waiting = enumerate(items)
+        waiting = deque(range(len(items)))
         running = distributed.as_completed(loop=self._client.loop)
         function = self._share(cloudpickle.dumps(task), len(items))
 
-        def submit(count: int) -> None:
-            for position, item in itertools.islice(waiting, count):
+        def submit() -> None:
+            while waiting and self._has_room(len(sizes), sum(sizes.values())):
+                position = waiting.popleft()
+                item = cloudpickle.dumps(items[position])
                 future = self._submit(label, item, function)
-                positions[future] = position
+                positions[future], sizes[future] = position, len(item)
                 running.add(future)
 
         try:
-            submit(IN_FLIGHT)
+            submit()
             for future in running:
                 results[positions[future]] = future.result()
                 with self._lock:
                     self._live.discard(future)
-                del positions[future]
+                del positions[future], sizes[future]
                 self._finished(label)
-                submit(1)
+                submit()
         finally:
             self._cancel(set(positions))
         return results
@@ -89,6 +98,14 @@ class Workers:
             self._stopped, live = True, set(self._live)
         self._cancel(live)
 
+    def _has_room(self, tasks: int, size: int) -> bool:
+        """For one more beside the ``tasks`` in flight, whose items have ``size`` bytes."""
+        if tasks < IN_FLIGHT and size < IN_FLIGHT_BYTES:
+            return True
+        if time.monotonic() - self._counted > 1:  # a cluster may grow, but asking is a round trip
+            self._threads, self._counted = sum(self._client.nthreads().values()), time.monotonic()
+        return tasks < PER_THREAD * self._threads
+
     def _share(self, function: bytes, uses: int) -> bytes | distributed.Future:
         """A large function travels once, as a task: unlike scattered data, it outlives its worker."""
         if uses < 2 or len(function) * uses <= INLINE_BYTES:
@@ -96,9 +113,9 @@ class Workers:
         return self._client.submit(bytes, function, key=f"function-{uuid.uuid4().hex}")
 
     def _submit(
-        self, label: str, item: object, function: bytes | distributed.Future
+        self, label: str, item: bytes, function: bytes | distributed.Future
     ) -> distributed.Future:
-        call = pickle.dumps(partial(_run, self._admit, cloudpickle.dumps(item)))
+        call = pickle.dumps(partial(_run, self._admit, item))
         with self._lock:
             if self._stopped:
                 raise CancelledError

@@ -9,6 +9,7 @@ from cloudmap.covariates.remote import Workers
 
 def test_results_keep_their_order_beyond_the_tasks_in_flight(client, monkeypatch):
     monkeypatch.setattr(remote, "IN_FLIGHT", 3)
+    monkeypatch.setattr(remote, "PER_THREAD", 0)
     heard = []
     assert Workers(client, heard.append).map("square", lambda n: n * n, range(10)) == [
         n * n for n in range(10)
@@ -45,3 +46,13 @@ def test_a_large_function_is_sent_once_and_outlives_its_workers(client, tmp_path
     assert Workers(client).map("large", task, range(40)) == list(assets[:40])
     assert len(assets) < sum(sent) < 2 * len(assets)
     assert {int(path.name) for path in tmp_path.iterdir()} == first
+
+
+@pytest.mark.parametrize(("threads", "most"), [(1, 5), (10, 20)])
+def test_large_items_wait_unless_the_cluster_would_idle(client, monkeypatch, threads, most):
+    monkeypatch.setattr(remote, "IN_FLIGHT_BYTES", 450_000)
+    monkeypatch.setattr(client, "nthreads", lambda: {"worker": threads})
+    flying = []
+    workers = Workers(client, lambda _: flying.append(len(workers._live) + 1))
+    assert workers.map("large", len, [bytes(100_000)] * 40) == [100_000] * 40
+    assert max(flying) == most
