@@ -79,13 +79,14 @@ class Categorical(_RasterOrPolygons, CovariateSection):
     def plan(self, name: str, planning: Planning) -> Covariate:
         workspace, table = planning.workspace, self.regrouping
         labels = legend(self.legend) if self.legend else ()
+        labels = table.labelled(labels) if table else labels
         if self._is_vector:
             return self._polygons(
                 Layer(name, name, categorical=True, legend=labels), workspace, table
             )
         found = self.values(self.scenes(workspace.grid))
         assets = [a.then(Reclassified(table, a.file.address)) if table else a for a in found.assets]
-        labels = labels or (table.legend if table else found.legend)
+        labels = labels if table else labels or found.legend
         layer = Layer(name, name, categorical=True, legend=labels)
         return Mosaic.plan(layer, assets, workspace, fill=self.fill)
 

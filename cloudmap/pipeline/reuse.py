@@ -9,8 +9,9 @@ from cloudmap.errors import InputError, suggest
 from cloudmap.pipeline.models import read_recipe
 from cloudmap.pipeline.plan import Plan
 from cloudmap.pipeline.predict import Recipe
-from cloudmap.pipeline.runs import MODELS, read_part
+from cloudmap.pipeline.runs import MODELS, RECORD, read_part
 from cloudmap.projection import crs_label, parse_crs
+from cloudmap.sources.classes import Legend, Reclassification
 from cloudmap.store.folder import Folder
 from cloudmap.store.keys import fingerprint
 from cloudmap.store.shelf import Stored, absent
@@ -44,6 +45,8 @@ def check_compatible(plan: Plan, run: Folder) -> Mapping[str, Any]:
                 f"model.stored needs the layer {name!r}. Define covariates.{source} as in the job that "
                 f"fitted it, with as many octaves. {suggest(name, present)}"
             )
+        if present[name].categorical and _same_classes(plan, run, source):
+            layer = layer | {"legend": present[name].legend}
         if fingerprint(asdict(present[name])) != fingerprint(layer):
             raise InputError(
                 f"The layer {name!r} differs in kind, unit, scale or legend from the one that model.stored "
@@ -55,6 +58,20 @@ def check_compatible(plan: Plan, run: Folder) -> Mapping[str, Any]:
                 f"dates that it came from. Fit it again with covariates.{source}.components = 0."
             )
     return index
+
+
+def _same_classes(plan: Plan, run: Folder, covariate: str) -> bool:
+    """Whether both jobs regroup a covariate into the same named classes, with the same codes.
+
+    Then the stored labels, which may be those of the source's codes, have nothing to add.
+    """
+
+    def classes(job: Mapping[str, Any]) -> Legend:
+        groups = job["covariates"].get(covariate, {}).get("reclassify")
+        return Reclassification.of(groups).legend if groups else ()
+
+    fitted = classes(read_part(run, RECORD)["job"])
+    return bool(fitted) and fitted == classes(plan.job.resolved())
 
 
 def _files(index: Mapping[str, Any]) -> list[str]:

@@ -76,6 +76,17 @@ class Reclassification:
         labels = {new: CORINE[new] for new in pairs.values() if new}
         return cls(tuple(sorted(pairs.items())), legend(labels), unlisted)
 
+    def labelled(self, given: Legend) -> Legend:
+        """The labels of the new codes. A ``given`` legend that describes the source is passed over.
+
+        Named classes keep their names. CORINE's can be relabelled by a table of their own codes.
+        """
+        if not self.legend:
+            return given
+        own = dict(self.legend)
+        official = own.items() <= CORINE.items()
+        return given if given and official and dict(given).keys() <= own.keys() else self.legend
+
     def apply(self, codes: NDArray, subject: str) -> NDArray[np.float32]:
         """The new codes. NaN stays NaN."""
         old, new = np.array(self.pairs, np.float32).T

@@ -6,6 +6,7 @@ import pytest
 from cloudmap.errors import InputError
 from cloudmap.sources.classes import Reclassification, legend
 from tests.covariates.scenery import GRID, layers, plan, write
+from tests.covariates.test_polygons import save
 
 CODES = np.float32([1, 2, 7, np.nan])
 
@@ -60,3 +61,22 @@ def test_unlisted_codes_fail_vanish_or_stay():
 def test_refusals(groups, message):
     with pytest.raises(InputError, match=message):
         Reclassification.of(groups, "keep")
+
+
+@pytest.mark.parametrize(
+    ("given", "groups", "label"),
+    [
+        ("corine", "corine-2", (31, "Forests")),
+        ("corine", {"woods": [311]}, (1, "woods")),
+        ({"1": "urban", "311": "oak"}, {"woods": [311]}, (1, "woods")),
+        ({"3": "industry", "23": "oak"}, "corine-1", (3, "Forest and semi-natural areas")),
+        ({"31": "Wald"}, "corine-2", (31, "Wald")),
+        ({"7": "woods"}, {"7": [311]}, (7, "woods")),
+    ],
+)
+def test_new_codes_never_take_the_sources_labels(tmp_path, given, groups, label):
+    raster = {"source": write(tmp_path / "a.tif", np.full((24, 30), 311, np.uint16))}
+    polygons = {"source": save(tmp_path / "a.gpkg", code=[311] * 3), "column": "code"}
+    for source in raster, polygons:
+        table = {"kind": "categorical", "legend": given, "reclassify": groups, **source}
+        assert label in plan(table, tmp_path).layers[0].legend
