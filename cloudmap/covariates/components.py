@@ -8,7 +8,6 @@ from dataclasses import asdict, dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cloudmap.covariates.covariate import Covariate
 from cloudmap.covariates.engine import Engine
 from cloudmap.grid import Window
 from cloudmap.series.components import Basis, Scatter
@@ -29,20 +28,18 @@ class Components:
     dates: Sequence[datetime.date]
     scores: Cube
 
-    def complete(self, engine: Engine, area: Covariate | None) -> None:
+    def complete(self, engine: Engine, area: Cube | None) -> None:
         pending = self.scores.pending()
         if pending and not self.scores.folder.exists(BASIS):
             self.scores.folder.write_arrays(BASIS, asdict(self._fit(engine, area)))
         engine.map("derive", self._store_scores, pending)
 
-    def _fit(self, engine: Engine, area: Covariate | None) -> Basis:
+    def _fit(self, engine: Engine, area: Cube | None) -> Basis:
         """On the area's cells, because which cells share a tile with it depends on the tile size."""
-        if area:
-            area.ingest(engine)
         tiles = list(self.stack.tiling.tiles())
         # Each task returns a matrix of dates by dates, so very many tiles must share tasks.
         tasks = min(len(tiles), _RETURNED_BYTES // (8 * len(self.dates) ** 2))
-        jobs = [(tiles[first::tasks], area.cubes[0] if area else None) for first in range(tasks)]
+        jobs = [(tiles[first::tasks], area) for first in range(tasks)]
         scatter = Scatter.pooled(engine.map("derive", self._scatter, jobs))
         return Basis.fit(scatter, len(self.scores.names), f"Covariate {self.name!r}")
 

@@ -31,18 +31,27 @@ def georeferenced(dataset: xr.Dataset, grid: Grid) -> xr.Dataset:
     )
 
 
-def lazy_layers(covariates: Sequence[Covariate], tiling: Tiling) -> xr.Dataset:
+def lazy_layers(
+    covariates: Sequence[Covariate], tiling: Tiling, after: Covariate | None = None
+) -> xr.Dataset:
     """Every layer, chunked by tile.
 
     Nothing is read or stored until a value is asked for. Then one task has the covariate's missing
-    tiles stored, on whichever scheduler is computing, and the chunks read from those.
+    tiles stored, on whichever scheduler is computing, and the chunks read from those. ``after`` is
+    stored before any of them, since they may read it.
     """
     variables: dict[str, xr.Variable] = {}
+    first = [_ready(after)] if after else []
     for covariate in covariates:
-        name = f"prepare-{fingerprint(covariate, [cube.folder for cube in covariate.cubes])}"
-        ready = dask.delayed(partial(_prepare, covariate), name=name)(dask_key_name=name)
+        ready = _ready(covariate, *first)
         variables |= {layer.name: _variable(ready, layer, tiling) for layer in covariate.layers}
     return georeferenced(xr.Dataset(variables), tiling.grid)
+
+
+def _ready(covariate: Covariate, *first: Delayed) -> Delayed:
+    folders = [cube.folder for cube in covariate.cubes]
+    name = f"prepare-{fingerprint(covariate, folders, first)}"
+    return dask.delayed(partial(_prepare, covariate), name=name)(*first, dask_key_name=name)
 
 
 def _variable(ready: Delayed, layer: Layer, tiling: Tiling) -> xr.Variable:
@@ -66,7 +75,7 @@ def _read_block(
     return covariate.read(tiling.tile(*block_id), [name])[0]
 
 
-def _prepare(covariate: Covariate) -> Covariate:
+def _prepare(covariate: Covariate, *_first: Covariate) -> Covariate:
     try:
         distributed.get_worker()
     except ValueError:

@@ -51,7 +51,7 @@ class Series(StoredLayers):
     stack: Cube
     fit: Cube | None
     scores: Cube | None
-    area: Covariate | None
+    area: Cube | None
 
     @classmethod
     def plan(
@@ -63,7 +63,10 @@ class Series(StoredLayers):
         workspace: Workspace,
         area: Covariate | None = None,
     ) -> "Series":
-        """``days`` are those of each pixel's observation. Components are fitted inside ``area``."""
+        """``days`` are those of each pixel's observation. Components are fitted inside ``area``.
+
+        Only its cube is held, so that its polygons do not travel: ingest it before deriving.
+        """
         dates = [dated.date for dated in values.dates]
         names = [f"{date}{suffix}" for date in dates for suffix in ("", " day")[: 1 + bool(days)]]
         stack = workspace.cube("ingest", names, ("series", VERSION, values, days))
@@ -80,7 +83,9 @@ class Series(StoredLayers):
             require_components(settings.components, len(dates), subject)
             names = [f"pc{number + 1}" for number in range(settings.components)]
             scores = workspace.cube("derive", names, ("components", VERSION, stack, area))
-        return cls(name, values, days, settings, stack, fit, scores, area)
+        return cls(
+            name, values, days, settings, stack, fit, scores, area.cubes[0] if area else None
+        )
 
     @property
     def dates(self) -> list[datetime.date]:

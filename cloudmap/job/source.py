@@ -27,12 +27,14 @@ Codes = Annotated[tuple[int, ...], BeforeValidator(as_list)]
 class Planning:
     """What a covariate may know of the job. The samples' variogram range is in metres.
 
-    ``area`` is NaN outside the mapped area; None is the whole grid.
+    ``area`` is NaN outside the mapped area; None is the whole grid. ``bounded_margin`` is false
+    for a stored model whose terrain had a default margin that took no account of the DEM's pixels.
     """
 
     workspace: Workspace
     variogram_range: Callable[[], float | None]
     area: Covariate | None = None
+    bounded_margin: bool = True
 
 
 class CovariateSection(Section):

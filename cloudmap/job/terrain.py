@@ -39,7 +39,8 @@ class TerrainSection(Source, CovariateSection):
     margin: float | None = Field(
         _DEFAULT.margin,
         description="Metres of the DEM beyond the grid to analyse. Default: as much as keeps within "
-        "4 times the grid's cells, or 4 million cells if that is more.",
+        "4 times the grid's cells, or if that is more, within 4 million cells and 134 million of the "
+        "DEM's pixels.",
     )
     resolution: float | Literal["grid", "source"] = Field(
         _DEFAULT.resolution,
@@ -81,4 +82,4 @@ class TerrainSection(Source, CovariateSection):
         workspace, settings = planning.workspace, self.settings()
         assets = self.assets(workspace.grid, search_bounds(workspace.grid, settings))
         reach = planning.variogram_range() if self.octaves == "auto" else None
-        return Terrain.plan(name, assets, workspace, settings, reach)
+        return Terrain.plan(name, assets, workspace, settings, reach, planning.bounded_margin)

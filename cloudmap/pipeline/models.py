@@ -41,6 +41,7 @@ def write_models(
         "crs": grid.crs,
         "resolution": [grid.dx, grid.dy],
         "variogram_range": plan.variogram_range,
+        "bounded_margin": True,
         "columns": [asdict(column) for column in plan.stack.columns],
         "layers": [asdict(layer) for layer in plan.stack.layers],
         "covariates": {own.layers[0].covariate: own.key for own in plan.stack.covariates},

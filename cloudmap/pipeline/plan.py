@@ -81,11 +81,11 @@ def make_plan(job: Job) -> Plan:
     workspace, area = job.grid.plan(Folder(job.output) / "cache")
     zones = job.zones.read(workspace.grid) if job.zones else None
     survey = _survey(job, workspace, area) if samples else None
-    reach = cache(
-        lambda: read_part(stored, MODELS)["variogram_range"] if stored else _variogram_range(survey)
-    )
+    index = read_part(stored, MODELS) if stored else None
+    reach = cache(lambda: index["variogram_range"] if index else _variogram_range(survey))
+    bounded = index is None or index.get("bounded_margin", False)
     with ThreadPoolExecutor(8) as pool:
-        planning = Planning(workspace, reach, None if area.is_whole_grid else area)
+        planning = Planning(workspace, reach, None if area.is_whole_grid else area, bounded)
         planned = tuple(pool.map(partial(_covariate, job, planning), job.covariates))
     every_file = tuple(dict.fromkeys([*read, *find_all(File, (area, planned))]))
     asked = reach() if reach.cache_info().currsize else None
@@ -101,9 +101,9 @@ def covariates(job: JobOrPath) -> xarray.Dataset:
     from cloudmap.covariates.lazy import lazy_layers
 
     plan = make_plan(Job.of(job))
-    layers = lazy_layers(plan.stack.covariates, plan.workspace.tiling)
     if plan.area.is_whole_grid:
-        return layers
+        return lazy_layers(plan.stack.covariates, plan.workspace.tiling)
+    layers = lazy_layers(plan.stack.covariates, plan.workspace.tiling, after=plan.area)
     inside = lazy_layers([plan.area], plan.workspace.tiling)["area"].variable == 1
     return layers.copy(
         data={name: own.variable.where(inside).data for name, own in layers.data_vars.items()}

@@ -1,4 +1,5 @@
 import datetime
+import pickle
 import tracemalloc
 from dataclasses import replace
 
@@ -83,7 +84,10 @@ def test_components_are_fitted_on_the_areas_cells_only(tmp_path, tile):
     area = SECTIONS.validate_python({"source": outline}).plan("area", planning)
     source = write(tmp_path / "a.tif", VALUES, descriptions=DATES.date)
     section = SECTIONS.validate_python(series(source=source, components=1))
-    found = layers(section.plan("c", replace(planning, area=area)))
+    covariate = section.plan("c", replace(planning, area=area))
+    assert b"area.tif" not in pickle.dumps(covariate)
+    layers(area)
+    found = layers(covariate)
     expected = PCA(1, svd_solver="full").fit_transform(VALUES[:, inside].T.astype(float))
     assert list(found) == ["pc1"]
     np.testing.assert_allclose(found["pc1"][inside], expected[:, 0], atol=1e-3)

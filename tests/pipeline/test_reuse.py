@@ -6,7 +6,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 import cloudmap
+from cloudmap.covariates.terrain import extent
+from cloudmap.covariates.terrain.covariate import Terrain
 from cloudmap.errors import InputError
+from cloudmap.pipeline.plan import make_plan
+from cloudmap.sources.classes import legend
 from tests.jobs import assert_same_maps, load, maps, tasks
 
 EAST = {"crs": "EPSG:32633", "resolution": 30, "bounds": [501_200, 5_297_900, 502_700, 5_300_000]}
@@ -65,3 +69,37 @@ def test_a_stored_model_is_read_from_its_own_folder_only(finished, job_file, tmp
     (copy / "models/models.json").write_text(json.dumps(index))
     with pytest.raises(InputError, match="Copy all of its folder"):
         cloudmap.check(load(job_file, model__stored=copy))
+
+
+def test_a_model_stored_with_the_sources_labels_on_new_classes_is_reused(run, job_file):
+    groups = {"soft": [1], "hard": [2, 3, 4, 5, 6]}
+    keys = {"covariates__geology__legend": "corine", "properties": {"ph": {}}}
+    fitted = run(job_file, **keys, covariates__geology__reclassify=groups)
+    index = json.loads((path := Path(fitted, "models/models.json")).read_text())
+    next(own for own in index["layers"] if own["name"] == "geology")["legend"] = legend("corine")
+    path.write_text(json.dumps(index))
+    keys["model__stored"] = fitted.run
+    again = run(job_file, **keys, covariates__geology__reclassify=groups)
+    assert_same_maps(maps(fitted), maps(again))
+    swapped = dict(reversed(groups.items()))
+    with pytest.raises(InputError, match="'geology' differs"):
+        cloudmap.check(load(job_file, **keys, covariates__geology__reclassify=swapped))
+
+
+def test_a_stored_model_keeps_the_default_margin_of_its_fit(
+    finished, job_file, tmp_path, monkeypatch
+):
+    def analysed():
+        grid = EAST | {"bounds": [501_200, 5_299_000, 501_500, 5_299_300]}
+        job = load(job_file, model__stored=copy, grid=grid)
+        plan = make_plan(job)
+        return next(own.analysed for own in plan.stack.covariates if isinstance(own, Terrain))
+
+    copy = Path(shutil.copytree(finished[1].run, tmp_path / "copy"))
+    whole = analysed()
+    monkeypatch.setattr(extent, "FREE_PIXELS", 1)
+    assert analysed().size < whole.size
+    index = json.loads((copy / "models/models.json").read_text())
+    del index["bounded_margin"]
+    (copy / "models/models.json").write_text(json.dumps(index))
+    assert analysed() == whole

@@ -43,10 +43,12 @@ class Terrain(Covariate):
         workspace: Workspace,
         settings: TerrainSettings,
         variogram_range: float | None = None,
+        bounded_margin: bool = True,
     ) -> Terrain:
         """``variogram_range``, in metres, bounds the automatic number of octaves."""
         factor = extent.refinement(workspace.grid, assets, settings.resolution)
-        analysed = extent.analysed(workspace.grid, assets, settings, factor)
+        free = extent.free_cells(workspace.grid, assets, factor, bounded_margin)
+        analysed = extent.analysed(workspace.grid, assets, settings, free)
         grid = workspace.grid.crop(analysed)
         fine = extent.refined(grid, factor)
         levels.refuse_too_large(name, fine, settings)

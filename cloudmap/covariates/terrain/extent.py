@@ -11,11 +11,13 @@ from cloudmap.covariates.terrain.settings import TerrainSettings
 from cloudmap.errors import InputError
 from cloudmap.grid import Bounds, Grid, Window
 from cloudmap.projection import parse_crs, reproject, reproject_bounds
-from cloudmap.sources.asset import Asset
+from cloudmap.sources.asset import Asset, reaching
 from cloudmap.sources.header import Header, read_header
 
 FREE_CELLS = 1 << 22
 """However small the map, this many cells of the DEM may be analysed."""
+FREE_PIXELS = 1 << 27
+"""Those free cells may cover this many of the DEM's own pixels, all of which are read."""
 GROWTH = 4
 """By default the analysis covers at most this many times the map's cells."""
 
@@ -62,19 +64,29 @@ def cell_size(grid: Grid) -> float:
     return math.sqrt(math.prod(middle_cell(grid)))
 
 
+def free_cells(grid: Grid, assets: Sequence[Asset], refinement: int, bounded: bool) -> int:
+    """How many map cells ``FREE_CELLS`` and, if ``bounded``, ``FREE_PIXELS`` allow."""
+    cells = FREE_CELLS // refinement**2
+    if not bounded:
+        return cells
+    nearest = (reaching(assets, grid.bounds) or assets)[0]
+    most = FREE_PIXELS * _pixel_size(read_header(nearest.file), grid) ** 2 / (grid.dx * grid.dy)
+    return int(most) if most < cells else cells  # also if the pixel's size is NaN
+
+
 def analysed(
-    grid: Grid, assets: Sequence[Asset], settings: TerrainSettings, refinement: int = 1
+    grid: Grid, assets: Sequence[Asset], settings: TerrainSettings, free: int = FREE_CELLS
 ) -> Window:
     """The cells to analyse, on the lattice of the map's grid: the DEM, as far as the margin.
 
-    By default the margin is the widest that stays within ``GROWTH`` and ``FREE_CELLS``.
+    By default the margin is the widest that stays within ``GROWTH``, or else ``free`` cells.
     """
     side = min(grid.dx, grid.dy)
     dem = _dem_window(grid, assets).grow(math.ceil(settings.fill / side))
     if settings.margin is not None:
         cells = math.ceil(settings.margin / side)
     else:
-        cells = _widest_margin(grid.window, dem, refinement)
+        cells = _widest_margin(grid.window, dem, free)
     window = grid.window.grow(cells).overlap(dem)
     return window if window.overlap(grid.window).size else grid.window
 
@@ -84,8 +96,8 @@ def search_bounds(grid: Grid, settings: TerrainSettings) -> Bounds:
     return grid.crop(analysed(grid, (), settings)).bounds
 
 
-def _widest_margin(area: Window, dem: Window, refinement: int) -> int:
-    budget = max(GROWTH * area.size, FREE_CELLS // refinement**2)
+def _widest_margin(area: Window, dem: Window, free: int) -> int:
+    budget = max(GROWTH * area.size, free)
     low, high = 1, budget
     while low < high:
         middle = (low + high + 1) // 2

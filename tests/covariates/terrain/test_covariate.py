@@ -218,3 +218,19 @@ def test_a_catalogue_is_searched_beyond_the_map(dem, tmp_path):
     found = dems.layers(section.plan("dem", Planning(workspace, lambda: None)), grid.window)
     expected = dems.layers(dems.plan(dem, GRID, tmp_path, octaves=1), window)
     assert_array_equal(list(found.values()), list(expected.values()))
+
+
+def test_the_default_margin_is_bounded_by_the_pixels_of_a_fine_dem(tmp_path):
+    side, path = 70_000, tmp_path / "dem.vrt"
+    path.write_text(
+        f'<VRTDataset rasterXSize="{side}" rasterYSize="{side}"><SRS>{GRID.crs}</SRS>'
+        "<GeoTransform>-550000, 30, 0, 6050000, 0, -30</GeoTransform>"
+        '<VRTRasterBand dataType="Float32" band="1"/></VRTDataset>'
+    )
+
+    def cells(size, **settings):
+        return dems.plan(path, replace(GRID, dx=size, dy=size), tmp_path, **settings).analysed.size
+
+    assert cells(1000) * (1000 / 30) ** 2 == pytest.approx(1 << 27, rel=0.02)
+    assert cells(1000, margin=900_000) > 3e6
+    assert cells(30) == cells(150) == extent.analysed(GRID, (), TerrainSettings()).size
