@@ -5,12 +5,14 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from numba.extending import is_jitted
 
-from cloudmap.models.process.fused import Packed, pack, sweep
+from cloudmap.models.process.fused import sweep
 from cloudmap.models.process.kernel import Kernel
 from cloudmap.models.process.matern import CLOSED_FORMS
+from cloudmap.models.process.packing import Packed, pack
 from cloudmap.models.process.plane import Plane, Sums
-from cloudmap.models.process.triangular import Triangle, triangle
+from cloudmap.models.process.triangular import Triangle, explain, triangle
 
 Precision = Literal["short", "single", "mixed", "double"]
 #: From fast to exact: the types of the covariances, and of the variance's triangular product.
@@ -74,7 +76,11 @@ class Expansion:
 
     def _pairwise(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         few = self.precision == "double" and len(points) <= FEW
-        if few or any(term.nu not in CLOSED_FORMS for term in self.kernel.terms):
+        if (
+            few
+            or not is_jitted(explain)
+            or any(term.nu not in CLOSED_FORMS for term in self.kernel.terms)
+        ):
             found = np.hstack(
                 [self._plain(own) for own in np.array_split(points, 1 + len(points) // 256)]
             )

@@ -60,10 +60,11 @@ class Features:
         if not ((self.owners >= 0) & (self.owners < X.shape[1])).all():
             raise ValueError(f"rows of {X.shape[1]} columns lack some that the features need")
         # Writable copies in one layout, because any other would cost a second compilation.
-        tables = (self.knots, self.slopes, 1 / self.scale, self.centre, self.codes)
-        _encode(
-            np.require(X, float, ["C", "W"]), self.owners, *(own.copy() for own in tables), points
+        knots, slopes, centre, codes = map(
+            np.copy, (self.knots, self.slopes, self.centre, self.codes)
         )
+        rows = np.require(X, float, ["C", "W"])
+        _encode(rows, self.owners, knots, slopes, 1 / self.scale, centre, codes, points)
         return points
 
 

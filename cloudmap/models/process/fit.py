@@ -153,7 +153,19 @@ def _fastest_safe(predictor: ProcessPredictor, X: np.ndarray) -> ProcessPredicto
         # The first two share their mean, and each that is tried has to be compiled.
         if steady or precision == "mixed":
             fast = predictor.with_precision(precision).predict(trial)
-            steady = bool((np.abs(fast.centre - exact.centre) < _TOLERANCE * exact.width).all())
-            if steady and (np.abs(fast.width - exact.width) < _TOLERANCE * exact.width).all():
+            steady = _close(fast.centre, exact.centre, exact.width)
+            if (
+                steady
+                and _close(fast.width, exact.width, exact.width)
+                and _close(
+                    np.array([fast.mean(), fast.sd()]),
+                    np.array([exact.mean(), exact.sd()]),
+                    exact.sd(),
+                )
+            ):
                 return predictor.with_precision(precision)
     return predictor.with_precision("double")
+
+
+def _close(found: np.ndarray, wanted: np.ndarray, sd: np.ndarray) -> bool:
+    return bool((np.abs(found - wanted) <= _TOLERANCE * sd).all())

@@ -13,6 +13,8 @@ _HALF_TRUST = 100
 _NORMAL_EXCESS = 0.4174  # E[u − 1.65 | u > 1.65]
 #: A value is a heap if at least this share of the sites, and this many, have exactly it.
 _HEAP_SHARE, _HEAP_SITES = 0.04, 12
+#: Between two heaps the map may not jump, or so would the mean from one cell to the next.
+_STEEPEST = 8
 
 
 def fit_shape(centre: np.ndarray, errors: np.ndarray, weights: np.ndarray) -> Shape:
@@ -57,6 +59,9 @@ def with_heaps(held_out: WarpedNormal, y: np.ndarray, weights: np.ndarray) -> Wa
     # Beyond the last prediction and the last sample nothing moves.
     inner = np.array([before, after])[:, (before > ends[0, 0]) & (before < ends[0, 1])]
     heaps = np.column_stack([ends[:, 0], inner, ends[:, 1]])
+    least = heaps[1] / _STEEPEST
+    heaps[0] = least + np.maximum.accumulate(heaps[0] - least)
+    heaps[:, -1] = heaps[:, -1].max()
     return replace(held_out, shape=replace(held_out.shape, heaps=heaps))
 
 

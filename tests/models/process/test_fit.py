@@ -205,3 +205,14 @@ def test_a_model_stored_by_the_first_release_predicts_as_it_did():
 def test_bad_tables_are_refused(change, message):
     with pytest.raises(InputError, match=message):
         fit_process(replace(landscape(20), **change), DEFAULT)
+
+
+def test_the_mean_does_not_jump_between_two_heaps():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 2))
+    y = np.array([5.0, 20, 21, 60])[
+        np.digitize(X[:, 0] + 0.5 * rng.normal(size=600), [-0.7, 0, 0.7])
+    ]
+    before, after = fit_process(table_of(X, y), ProcessSettings()).shape.heaps
+    assert (np.diff(after) <= 8.001 * np.diff(before)).all()
+    assert (np.diff(after) > 4 * np.diff(before)).any()
