@@ -103,7 +103,7 @@ class Covariate(ABC):
 
     def missing(self, tile: Window, names: Sequence[str]) -> NDArray[np.bool_]:
         """Where a tile of the job lacks any of the named layers, as (y, x)."""
-        return np.isnan(self.read(tile, names)).any(axis=0)
+        return np.logical_or.reduce(np.isnan(self.read(tile, names)))
 
     def at(self, rows: NDArray[np.int64], cols: NDArray[np.int64]) -> NDArray[np.float32]:
         """Every layer at some cells of one tile, as (layer, cell): exactly what ``read`` gives."""

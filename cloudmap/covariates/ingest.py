@@ -1,6 +1,7 @@
 """The tasks that read sources onto the grid: each takes a few tiles side by side, and opens a file once."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import contextlib
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol, Self
@@ -67,8 +68,9 @@ class _Shares(Sequence):
 
 def _store(cube: Cube, layers: Layers, share: tuple) -> None:
     # The cube writes its records only once this has ended, and so after the reader's last check.
-    def read() -> Iterator[NDArray]:
+    def read() -> Generator[NDArray, None, None]:
         with Reader(cube.grid) as reader:
             yield from layers(reader, *share)
 
-    cube.write(share[0], read())
+    with contextlib.closing(read()) as each:
+        cube.write(share[0], each)

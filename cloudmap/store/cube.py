@@ -102,7 +102,7 @@ class Cube:
         """Where a tile lacks any of the named layers. Those that its record shows whole are not read."""
         (valid,) = self._counts([tile])
         partial = [n for n in names if valid is None or valid[self.names.index(n)] < tile.size]
-        return np.isnan(self.read(tile, partial)).any(axis=0)
+        return np.logical_or.reduce(np.isnan(self.read(tile, partial)))
 
     def valid_cells(self) -> NDArray[np.int64]:
         """How many cells of each layer are not missing."""
