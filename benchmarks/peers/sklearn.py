@@ -1,6 +1,6 @@
 """Components, and a process's fit and map, by scikit-learn."""
 
-from sklearn.decomposition import IncrementalPCA
+from sklearn.decomposition import PCA
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.model_selection import cross_val_predict
 
@@ -10,15 +10,13 @@ COMPONENTS = 3
 
 
 def components(source):
-    """It takes no gaps, and may hold the whole series in memory between its two passes."""
+    """It takes no gaps, and holds the whole series in memory."""
 
     def stage(output):
-        stack, pca = stacked(source).persist(), IncrementalPCA(COMPONENTS)
-        for block in stack.blocks.ravel():
-            # The fastest batch of those from the default, five times the dates, to a whole tile.
-            cells = block.compute().reshape(len(stack), -1).T
-            for start in range(0, len(cells), 65_536):
-                pca.partial_fit(cells[start : start + 65_536])
+        stack = stacked(source).persist()
+        pca = PCA(COMPONENTS, svd_solver="covariance_eigh").fit(
+            stack.compute().reshape(len(stack), -1).T
+        )
         by_tile(stack, lambda cells: pca.transform(cells).T, COMPONENTS, output)
 
     return stage

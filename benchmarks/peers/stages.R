@@ -12,7 +12,7 @@ grow <- function(rows) {
          quantreg = TRUE, oob.error = FALSE, seed = 1)
 }
 quantiles <- function(forest, cells) {
-  predict(forest, cells, type = "quantiles", quantiles = c(0.05, 0.5, 0.95))$predictions
+  ranger:::predict.ranger(forest, cells, type = "quantiles", quantiles = c(0.05, 0.5, 0.95))$predictions
 }
 
 aside <- seconds(if (arguments[1] == "predict") forest <- grow(TRUE))
@@ -30,7 +30,7 @@ warm <- seconds(switch(arguments[1],
   predict = {
     stack <- covariates()
     names(stack) <- names(table)[-1]
-    predict(stack, forest, fun = quantiles, filename = file.path(arguments[3], "maps.tif"),
+    predict(stack, forest, fun = quantiles, cores = 2, filename = file.path(arguments[3], "maps.tif"),
             wopt = list(steps = ceiling(ncell(stack) / 50000), progress = 0))
   }
 ))

@@ -12,7 +12,7 @@ import xarray
 from threadpoolctl import threadpool_limits
 from xarray.core.nputils import least_squares
 
-from benchmarks.peers.files import TILE, by_tile, rasters, read_table, stacked
+from benchmarks.peers.files import TILE, by_tile, rasters, read_table, stacked, to_zarr
 
 ORDER = 2
 COG = {
@@ -25,7 +25,7 @@ COG = {
 
 
 def harmonics(source):
-    """The solver behind ``polyfit``, which takes no design of its own. It is spared looking for gaps."""
+    """The solver behind ``polyfit``, which takes no design of its own. With gaps it is far slower."""
     threadpool_limits(1)
 
     def stage(output):
@@ -35,7 +35,7 @@ def harmonics(source):
         design = np.column_stack([np.ones_like(years), years - years.mean(), *waves])
 
         def fit(cells):
-            beta, residuals = least_squares(design, cells.T, skipna=bool(np.isnan(cells.sum())))
+            beta, residuals = least_squares(design, cells.T, skipna=False)
             return np.vstack([beta, np.hypot(beta[2::2], beta[3::2]), residuals.reshape(1, -1)])
 
         by_tile(stack, fit, 3 + 3 * ORDER, output)
@@ -44,14 +44,13 @@ def harmonics(source):
 
 
 def sample(source):
-    """The values at the sites, and how many cells each covariate lacks."""
+    """The values at the sites, and how many cells each covariate lacks, from a Zarr like our cache."""
+    to_zarr(stacked(source), cache := f"{source}.zarr")
+    to_cell = ~rasters(source)[0].rio.transform()
 
     def stage(output):
-        sites, images = read_table(f"{source}/samples.csv"), rasters(source)
-        cols, rows = (
-            at.astype(int) for at in ~images[0].rio.transform() * (sites[:, 0], sites[:, 1])
-        )
-        stack = dask.array.concatenate([image.data for image in images])
+        sites, stack = read_table(f"{source}/samples.csv"), dask.array.from_zarr(cache)
+        cols, rows = (at.astype(int) for at in to_cell * (sites[:, 0], sites[:, 1]))
         dask.compute(stack.vindex[:, rows, cols], dask.array.isnan(stack).sum(axis=(1, 2)))
 
     return stage

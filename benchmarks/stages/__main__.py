@@ -16,6 +16,7 @@ import distributed
 import fsspec
 
 from benchmarks.measure import print_row
+from benchmarks.peers.__main__ import QUICK
 from benchmarks.stages.cases import CASES, Case
 from benchmarks.stages.entrants import ASIDE, Timing, ours, peer
 from cloudmap.cluster.local import local_client
@@ -23,7 +24,7 @@ from tests import minio
 
 SIZES, STORES = ("small", "large"), ("disk", "MinIO")
 PATIENCE = 3
-"""A peer is stopped once it has taken this many times as long as our command."""
+"""A peer is stopped once it has taken this many times as long as our command, or as a quick run."""
 HEADER = [
     "Stage",
     "Side",
@@ -78,7 +79,7 @@ def compare(case: Case, side: int, options: argparse.Namespace, client: distribu
             beside = source.removesuffix("/inputs")
             for step in case.steps:
                 own = ours(job, step, beside, client)
-                limit = ASIDE + PATIENCE * own.fresh
+                limit = ASIDE + PATIENCE * max(own.fresh, QUICK)
                 peers = {
                     name: peer(entrant, source, f"{beside}/{entrant.replace(' ', '-')}", limit)
                     for name, entrant in ({} if options.ours else step.peers).items()

@@ -76,7 +76,7 @@ CASES = {
     ),
     "terrain": Case(terrain, (512, 3072), (Step("Terrain", _FROM_FILES, {"SAGA": "saga twi+ls"}),)),
     "harmonics": Case(
-        partial(series, keys="harmonics = 2\ncomponents = 0"),
+        partial(series, cloudy=0, keys="harmonics = 2\ncomponents = 0"),
         (512, 2048),
         (Step("Harmonics", _FROM_FILES, {"xarray": "xarray.harmonics"}),),
     ),
@@ -89,7 +89,7 @@ CASES = {
         partial(survey, most=200),
         (512, 3072),
         (
-            Step("Sample", ("sample",), {"rioxarray": "xarray.sample", "terra": "R sample"}),
+            Step("Sample", ("sample",), {"Dask and Zarr": "xarray.sample", "terra": "R sample"}),
             Step(
                 "Publish",
                 ("publish",),
