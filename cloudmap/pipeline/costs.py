@@ -12,6 +12,7 @@ from cloudmap.pipeline.predict import OUTPUT_BYTES
 from cloudmap.pipeline.products import Product
 from cloudmap.series.harmonics import Harmonics
 from cloudmap.sources import gdal
+from cloudmap.store import recent
 
 # Rough costs on one core, fitted to the runs in docs/performance.md.
 WORKER_BYTES = 300 << 20
@@ -20,7 +21,7 @@ LAYER_SECONDS = 3e-8
 """To make, store or publish one cell of one layer."""
 FIT_SECONDS = 8e-5
 """Times the number of samples to the power 1.3."""
-CELL_SECONDS, FLOPS = 2e-6, 1e11
+CELL_SECONDS, FLOPS = 2e-6, 2e11
 
 
 @dataclass(frozen=True)
@@ -81,4 +82,5 @@ def _memory(plan: Plan, cells: int, maps: int) -> int:
     for section, own in zip(plan.job.covariates.values(), plan.stack.covariates, strict=True):
         if isinstance(section, TerrainSection) and set(WHOLE) & set(section.attributes):
             deriving = max(deriving, BYTES_PER_WHOLE_CELL * own.cubes[0].grid.window.size)
-    return WORKER_BYTES + gdal.CACHE_BYTES + max(predicting, fitting, deriving)
+    caches = gdal.CACHE_BYTES + (0 if plan.output.is_local else recent.MOST_BYTES)
+    return WORKER_BYTES + caches + max(predicting, fitting, deriving)

@@ -20,6 +20,7 @@ from cloudmap.errors import LostResultError
 from cloudmap.grid import Grid, Tiling, Window
 from cloudmap.store.blocks import decompress_rows
 from cloudmap.store.folder import Folder
+from cloudmap.store.recent import CHUNKS
 
 _BLOSC = {"cname": "lz4", "clevel": 5, "shuffle": "shuffle", "typesize": 4, "blocksize": 0}
 _CHECKSUM_BYTES = 4
@@ -81,14 +82,16 @@ class Cube:
         chunk = np.empty(self._chunk_shape, np.float32)
         for start in range(0, len(wanted), _FETCHED_TOGETHER):
             batch = wanted[start : start + _FETCHED_TOGETHER]
-            stored = self.folder.read_many([self._chunk(index, tile) for _, index, tile in batch])
-            for (slot, index, tile), content in zip(batch, stored, strict=True):
+            stored = self._contents([self._chunk(index, tile) for _, index, tile in batch])
+            for (slot, index, tile), (name, content) in zip(batch, stored, strict=True):
                 part = tile.overlap(window)
                 if part == window and window.shape == chunk.shape:
                     self._decode(content, index, tile, part, out[slot])
                 else:
                     self._decode(content, index, tile, part, chunk)
                     out[slot][part.within(window)] = chunk[part.within(tile)]
+                if content and window != tile and not self.folder.is_local:
+                    CHUNKS.keep(self.folder.path(name), content)
         return out
 
     def fetch(self, tile: Window, name: str) -> tuple[NDArray[np.float32], bytes | None]:
@@ -112,6 +115,12 @@ class Cube:
             tile = tiles[counts.index(None)]
             self._lost(self._record(tile), tile, "is missing or damaged")
         return np.array(counts, dtype=np.int64).sum(axis=0)
+
+    def _contents(self, names: Sequence[str]) -> list[tuple[str, bytes | None]]:
+        found = {name: CHUNKS.get(self.folder.path(name)) for name in names}
+        if absent := [name for name, content in found.items() if content is None]:
+            found.update(zip(absent, self.folder.read_many(absent), strict=True))
+        return [(name, found[name]) for name in names]
 
     def _counts(self, tiles: Sequence[Window]) -> list[list[int] | None]:
         """Each tile's record, or None where it has no sound one."""

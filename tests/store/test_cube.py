@@ -122,3 +122,18 @@ def test_a_tile_is_not_recorded_if_a_write_in_the_background_fails(bucket, monke
     with pytest.raises(ConnectionError):
         cube.write(tile, VALUES[:, *tile.slices])
     assert tile in cube.pending()
+
+
+def test_halos_fetch_each_chunk_of_a_bucket_once_and_never_keep_a_damaged_one(bucket, monkeypatch):
+    cube, fetched, read_many = filled(f"{bucket}/cube"), [], Folder.read_many
+    cube.folder.write("c.0.1.1", b"damaged")
+    with pytest.raises(LostResultError):
+        cube.read(TILING.tile(0, 0).grow(1), ["a"])
+    filled(cube.folder.url)
+    monkeypatch.setattr(
+        Folder, "read_many", lambda own, names: fetched.extend(names) or read_many(own, names)
+    )
+    for tile in TILING.tiles():
+        assert_array_equal(cube.read(tile.grow(1), ["a"])[0, 1:-1, 1:-1], VALUES[0][tile.slices])
+    assert "c.0.1.1" in fetched
+    assert len(fetched) == len(set(fetched))
