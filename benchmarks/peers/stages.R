@@ -11,8 +11,13 @@ grow <- function(rows) {
   ranger(x = table[rows, -1], y = table[rows, 1], num.trees = 500, mtry = (ncol(table) - 1) %/% 3,
          quantreg = TRUE, oob.error = FALSE, seed = 1)
 }
-quantiles <- function(forest, cells) {
-  ranger:::predict.ranger(forest, cells, type = "quantiles", quantiles = c(0.05, 0.5, 0.95))$predictions
+quantiles <- function(forest, cells, threads = NULL) {
+  predict(forest, cells, type = "quantiles", quantiles = c(0.05, 0.5, 0.95), num.threads = threads)$predictions
+}
+# ranger's own threads only find the leaves.
+on_both_cores <- function(forest, cells) {
+  halves <- split(cells, seq_len(nrow(cells)) > nrow(cells) / 2)
+  do.call(rbind, parallel::mclapply(halves, quantiles, forest = forest, threads = 1, mc.cores = 2))
 }
 
 aside <- seconds(if (arguments[1] == "predict") forest <- grow(TRUE))
@@ -30,7 +35,7 @@ warm <- seconds(switch(arguments[1],
   predict = {
     stack <- covariates()
     names(stack) <- names(table)[-1]
-    predict(stack, forest, fun = quantiles, cores = 2, filename = file.path(arguments[3], "maps.tif"),
+    predict(stack, forest, fun = on_both_cores, filename = file.path(arguments[3], "maps.tif"),
             wopt = list(steps = ceiling(ncell(stack) / 50000), progress = 0))
   }
 ))

@@ -2,8 +2,6 @@
 
 Cells go through in panels, and meet the basis one block at a time, so that a covariance is made and
 used without leaving the cache. A cell's result does not depend on the others in its panel.
-
-Numba's cache watches only this file: touch it after editing lanes, panels or triangular.
 """
 
 import math
