@@ -8,7 +8,6 @@ GaussianProcessRegressor, which is handed that solution in place of its own fit.
 """
 
 import resource
-import time
 import warnings
 
 import numpy as np
@@ -17,6 +16,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.metrics import r2_score
 from threadpoolctl import threadpool_limits
 
+from benchmarks.clock import timed
 from cloudmap.models.process.fit import ProcessSettings, train_process
 from cloudmap.models.process.likelihood import cholesky
 from cloudmap.models.process.tuning import tune
@@ -47,11 +47,6 @@ def continent(n):
         Column("y", "spatial"),
     )
     return Training(X, y, columns)
-
-
-def timed(task):
-    start = time.perf_counter()
-    return task(), time.perf_counter() - start
 
 
 def exact(table, new, fitted):

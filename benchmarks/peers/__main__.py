@@ -7,15 +7,8 @@ stage, a function of the output folder. Either folder may be on S3. A quick stag
 import importlib
 import json
 import sys
-import time
 
-QUICK = 4.0
-
-
-def timed(task, *arguments):
-    start = time.perf_counter()
-    return task(*arguments), time.perf_counter() - start
-
+from benchmarks.clock import QUICK, timed
 
 if __name__ == "__main__":
     name, source, output = sys.argv[1:]

@@ -15,8 +15,8 @@ from pathlib import Path
 import distributed
 import fsspec
 
+from benchmarks.clock import QUICK
 from benchmarks.measure import print_row
-from benchmarks.peers.__main__ import QUICK
 from benchmarks.stages.cases import CASES, Case
 from benchmarks.stages.entrants import ASIDE, Timing, ours, peer
 from cloudmap.cluster.local import local_client

@@ -12,8 +12,8 @@ import distributed
 import fsspec
 
 import cloudmap
+from benchmarks.clock import QUICK
 from benchmarks.measure import measure, run_job
-from benchmarks.peers.__main__ import QUICK
 from benchmarks.stages.cases import Step
 from benchmarks.terrain import FAMILIES
 from cloudmap.pipeline.clock import STAGES

@@ -39,14 +39,17 @@ class Threads:
         return list(dask.compute(*calls, scheduler="threads"))
 
 
+def tiles_in_a_task(tiles: int, values: int) -> int:
+    """How many of the tiles share a task, if it holds so many values for each."""
+    return max(min(TASK_VALUES // values, tiles // LEAST_TASKS), 1)
+
+
 def complete(
     engine: Engine, label: str, cube: Cube, make: Callable[[Window], Iterable[NDArray]]
 ) -> None:
     """Compute and store the tiles that a cube lacks. ``make`` gives every layer of one tile."""
     tiles = cube.pending()
-    each = max(
-        min(TASK_VALUES // (len(cube.names) * cube.tiling.size**2), len(tiles) // LEAST_TASKS), 1
-    )
+    each = tiles_in_a_task(len(tiles), len(cube.names) * cube.tiling.size**2)
     engine.map(
         label,
         partial(_store, cube, make),

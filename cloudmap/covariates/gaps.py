@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cloudmap.errors import InputError
-from cloudmap.grid import Grid, Window
+from cloudmap.grid import Bounds, Grid, Window
 
 MOST_CELLS = 512
 
@@ -39,6 +39,10 @@ class Gaps:
     @property
     def halo(self) -> int:
         return int(self.reach / min(self.aspect, 1))
+
+    def around(self, grid: Grid, window: Window) -> Bounds:
+        """The box whose sources a window draws on: its halo, and a cell for resampling."""
+        return grid.crop(window.grow(self.halo + 1)).bounds
 
     def read(self, read: Callable[[Window], NDArray], window: Window, classes: bool) -> NDArray:
         """What ``read`` gives for a window, filled from that window and beyond."""

@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self
 
 from numpy.typing import NDArray
 
-from cloudmap.covariates.engine import LEAST_TASKS, TASK_VALUES, Engine
+from cloudmap.covariates.engine import Engine, tiles_in_a_task
 from cloudmap.grid import Grid, Window
 from cloudmap.sources.reader import Reader
 from cloudmap.store.cube import Cube
@@ -29,7 +29,7 @@ Layers = Callable[..., Iterable[NDArray]]
 def ingest_sources(engine: Engine, cube: Cube, sources: Sequence[Source], layers: Layers) -> None:
     """Store the tiles that a cube lacks."""
     tiles, size = cube.pending(), cube.tiling.size
-    count = max(min(TASK_VALUES // size**2, len(tiles) // LEAST_TASKS, MOST_TILES), 1)
+    count = min(tiles_in_a_task(len(tiles), size**2), MOST_TILES)
     shares = _Shares(cube.grid, _joined(tiles, count * size), sources)
     engine.map("ingest", partial(_store, cube, layers), shares)
 

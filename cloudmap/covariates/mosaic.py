@@ -64,9 +64,7 @@ class _Files:
     classes: bool
 
     def near(self, grid: Grid, window: Window) -> Self:
-        return replace(
-            self, assets=reaching(self.assets, grid.crop(window.grow(self.gaps.halo + 1)).bounds)
-        )
+        return replace(self, assets=reaching(self.assets, self.gaps.around(grid, window)))
 
 
 def _read(reader: Reader, window: Window, files: _Files) -> list[NDArray]:

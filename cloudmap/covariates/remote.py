@@ -64,32 +64,36 @@ class Workers:
     def map(
         self, label: str, task: Callable[[Item], Result], items: Sequence[Item]
     ) -> list[Result]:
-        positions: dict[distributed.Future, int] = {}
-        sizes: dict[distributed.Future, int] = {}
+        sent: dict[distributed.Future, tuple[int, int]] = {}  # each item's position and bytes
+        held = 0
         results: list[Any] = [None] * len(items)
         waiting = deque(range(len(items)))
         running = distributed.as_completed(loop=self._client.loop)
         function = self._share(cloudpickle.dumps(task), len(items))
 
         def submit() -> None:
-            while waiting and self._has_room(len(sizes), sum(sizes.values())):
+            nonlocal held
+            while waiting and self._has_room(len(sent), held):
                 position = waiting.popleft()
                 item = cloudpickle.dumps(items[position])
                 future = self._submit(label, item, function)
-                positions[future], sizes[future] = position, len(item)
+                sent[future] = position, len(item)
+                held += len(item)
                 running.add(future)
 
         try:
             submit()
             for future in running:
-                results[positions[future]] = future.result()
+                position, size = sent[future]
+                results[position] = future.result()
                 with self._lock:
                     self._live.discard(future)
-                del positions[future], sizes[future]
+                del sent[future]
+                held -= size
                 self._finished(label)
                 submit()
         finally:
-            self._cancel(set(positions))
+            self._cancel(set(sent))
         return results
 
     def stop(self) -> None:

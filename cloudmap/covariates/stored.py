@@ -39,7 +39,7 @@ class Images:
     gaps: Gaps
 
     def near(self, grid: Grid, window: Window) -> Self:
-        reach = grid.crop(window.grow(self.gaps.halo + 1)).bounds
+        reach = self.gaps.around(grid, window)
         return replace(
             self, dates=tuple(replace(d, assets=reaching(d.assets, reach)) for d in self.dates)
         )

@@ -103,12 +103,8 @@ def _write_sheet(folder: Folder, task: tuple[Map, Window]) -> Statistics:
             for tile in own.cube.tiling.tiles(sheet):
                 block, packed = own.cube.fetch(tile, own.statistic)
                 if packed:
-                    write(
-                        zarr_maps.chunk_name(
-                            own.variable, (*own.level, *own.cube.tiling.index(tile))
-                        ),
-                        packed,
-                    )
+                    index = *own.level, *own.cube.tiling.index(tile)
+                    write(zarr_maps.chunk_name(own.variable, index), packed)
                     yield tile.shift(-sheet.row, -sheet.col), block
 
     return write_cog(folder, own.cog(sheet), own.cube.grid.crop(sheet), own.band, blocks())

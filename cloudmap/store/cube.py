@@ -83,8 +83,9 @@ class Cube:
         for start in range(0, len(wanted), _FETCHED_TOGETHER):
             batch = wanted[start : start + _FETCHED_TOGETHER]
             stored = self._contents([self._chunk(index, tile) for _, index, tile in batch])
-            for (slot, index, tile), (name, content) in zip(batch, stored, strict=True):
-                part = tile.overlap(window)
+            for slot, index, tile in batch:
+                name, part = self._chunk(index, tile), tile.overlap(window)
+                content = stored[name]
                 if part == window and window.shape == chunk.shape:
                     self._decode(content, index, tile, part, out[slot])
                 else:
@@ -116,11 +117,11 @@ class Cube:
             self._lost(self._record(tile), tile, "is missing or damaged")
         return np.array(counts, dtype=np.int64).sum(axis=0)
 
-    def _contents(self, names: Sequence[str]) -> list[tuple[str, bytes | None]]:
+    def _contents(self, names: Sequence[str]) -> dict[str, bytes | None]:
         found = {name: CHUNKS.get(self.folder.path(name)) for name in names}
         if absent := [name for name, content in found.items() if content is None]:
             found.update(zip(absent, self.folder.read_many(absent), strict=True))
-        return [(name, found[name]) for name in names]
+        return found
 
     def _counts(self, tiles: Sequence[Window]) -> list[list[int] | None]:
         """Each tile's record, or None where it has no sound one."""

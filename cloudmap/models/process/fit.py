@@ -150,21 +150,22 @@ def _fastest_safe(predictor: ProcessPredictor, X: np.ndarray) -> ProcessPredicto
     exact = predictor.predict(trial)
     steady = True
     for precision in ("short", "single", "mixed"):
-        # The first two share their mean, and each that is tried has to be compiled.
-        if steady or precision == "mixed":
-            fast = predictor.with_precision(precision).predict(trial)
-            steady = _close(fast.centre, exact.centre, exact.width)
-            if (
-                steady
-                and _close(fast.width, exact.width, exact.width)
-                and _close(
-                    np.array([fast.mean(), fast.sd()]),
-                    np.array([exact.mean(), exact.sd()]),
-                    exact.sd(),
-                )
-            ):
-                return predictor.with_precision(precision)
+        # It shares its centre with the one before, and each that is tried has to be compiled.
+        if precision == "single" and not steady:
+            continue
+        fast = predictor.with_precision(precision).predict(trial)
+        steady = _close(fast.centre, exact.centre, exact.width)
+        if steady and _same_spread_and_mean(fast, exact):
+            return predictor.with_precision(precision)
     return predictor.with_precision("double")
+
+
+def _same_spread_and_mean(fast: WarpedNormal, exact: WarpedNormal) -> bool:
+    return (
+        _close(fast.width, exact.width, exact.width)
+        and _close(fast.mean(), exact.mean(), exact.sd())
+        and _close(fast.sd(), exact.sd(), exact.sd())
+    )
 
 
 def _close(found: np.ndarray, wanted: np.ndarray, sd: np.ndarray) -> bool:
