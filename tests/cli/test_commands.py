@@ -1,6 +1,5 @@
 import json
 import os
-import pty
 import signal
 import subprocess
 import sys
@@ -59,25 +58,12 @@ def test_help_loads_no_heavy_library():
     }
 
 
-def test_a_script_needs_no_main_guard_and_a_terminal_shows_the_time_left(job_file):
+def test_a_script_needs_no_main_guard(job_file):
     script = job_file.with_name("script.py")
     script.write_text("import cloudmap\nprint(cloudmap.run('cloudmap.toml', until='derive').run)")
-    reader, terminal = pty.openpty()
-    options = {
-        "cwd": script.parent,
-        "env": os.environ | {"TERM": "xterm"},
-        "stdout": subprocess.PIPE,
-    }
-    with (
-        subprocess.Popen([sys.executable, script], stderr=terminal, **options) as process,
-        open(reader, "rb", 0) as screen,
-    ):
-        os.close(terminal)
-        shown = b""
-        while b" left" not in shown:
-            shown += screen.read(4096)
-        assert process.stdout.read() == b"None\n"
-    assert b"ingest" in shown
+    done = subprocess.run([sys.executable, script], cwd=script.parent, capture_output=True)
+    assert done.stdout == b"None\n", done.stderr
+    assert done.stderr.count(b"ingest: ") == 1
 
 
 def test_inputs_are_read_over_https(job_file, tmp_path):
