@@ -122,6 +122,12 @@ class Polygons(SingleLayer):
     def plan(cls, layer: Layer, column: Column, gaps: Gaps, workspace: Workspace) -> "Polygons":
         file = files.find(column.href)
         shapes, legend = column.read(workspace.grid, gaps.halo)
+        if layer.legend and legend and not column.regrouping:
+            # Its codes are only places in sorted order, to which no other legend can refer.
+            raise InputError(
+                f"Column {column.name!r} of {column.href} holds text, such as {legend[-1][1]!r}, "
+                "which is its own legend. Remove legend, or choose a column of whole-number codes."
+            )
         if not len(shapes.near(workspace.grid, workspace.grid.window).values):
             raise InputError(
                 f"{column.href} has no polygon with a value of {column.name!r} on the grid. "

@@ -64,6 +64,22 @@ def test_corine_codes_held_as_text_are_regrouped(tmp_path):
     np.testing.assert_array_equal(derive(table, tmp_path)[""], expected(31, 21, np.nan))
 
 
+def test_corine_codes_held_as_text_take_corines_labels(tmp_path):
+    source = save(tmp_path / "clc.gpkg", Code_18=["311", "211", "512"])
+    table = {"kind": "categorical", "source": source, "column": "Code_18", "legend": "corine"}
+    covariate = plan(table, tmp_path)
+    np.testing.assert_array_equal(layers(covariate)[""], expected(311, 211, 512))
+    assert dict(covariate.layers[0].legend)[311] == "Broad-leaved forest"
+
+
+@pytest.mark.parametrize("legend", ["corine", {"1": "oak"}])
+def test_no_legend_replaces_the_words_of_a_column(tmp_path, legend):
+    source = save(tmp_path / "clc.gpkg", cover=["Pastures", "Vineyards", "Airports"])
+    table = {"kind": "categorical", "source": source, "column": "cover", "legend": legend}
+    with pytest.raises(InputError, match="'Vineyards', which is its own legend"):
+        plan(table, tmp_path)
+
+
 def test_faults_are_named(tmp_path):
     source = save(tmp_path / "a.gpkg", rock=["a", "b", "c"], depth=[0.5, 1, 2])
     for table, message in [
