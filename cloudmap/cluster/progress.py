@@ -15,17 +15,23 @@ from cloudmap.errors import redact
 
 LINE_EVERY = 15.0
 """Seconds between lines where no terminal shows bars."""
+GROWING = {"derive"}
+"""Stages whose tasks come in rounds of unknown number, so that the time left cannot be told."""
 
 
 @dataclass
 class Count:
+    growing: bool
     done: int = 0
     known: int = 0
     start: float = field(default_factory=time.monotonic)
 
     @property
-    def seconds_left(self) -> float:
-        return (time.monotonic() - self.start) * (self.known - self.done) / max(self.done, 1)
+    def seconds_left(self) -> int | None:
+        """At the pace so far. None where there is nothing to go by."""
+        if self.growing or not self.done:
+            return None
+        return round((time.monotonic() - self.start) * (self.known - self.done) / self.done)
 
 
 class Progress:
@@ -44,7 +50,7 @@ class Progress:
 
     def expect(self, label: str, tasks: int) -> None:
         with self._lock:
-            self._counts.setdefault(label, Count()).known += tasks
+            self._counts.setdefault(label, Count(label in GROWING)).known += tasks
             self._changed(label, self._counts[label])
 
     def advance(self, label: str) -> None:
@@ -61,8 +67,9 @@ class Progress:
 
     def _changed(self, label: str, count: Count) -> None:
         if 0 < count.done < count.known and time.monotonic() - self._last_line > LINE_EVERY:
-            self._last_line, left = time.monotonic(), round(count.seconds_left)
-            text = f"{label}: {count.done:,} of {count.known:,} tasks, about {left:,} s left"
+            self._last_line, left = time.monotonic(), count.seconds_left
+            outlook = " so far" if left is None else f", about {left:,} s left"
+            text = f"{label}: {count.done:,} of {count.known:,} tasks{outlook}"
             self.note(text, stage=label, done=count.done, tasks=count.known, seconds_left=left)
 
 
@@ -102,7 +109,9 @@ class Bars(Progress):
             return super()._changed(label, count)
         if label not in self._ids:
             self._ids[label] = self._bars.add_task(label, left="")
-        left = f"{datetime.timedelta(seconds=round(count.seconds_left))} left" if count.done else ""
+        left = "so far" if count.growing else ""
+        if (seconds := count.seconds_left) is not None:
+            left = f"{datetime.timedelta(seconds=seconds)} left"
         self._bars.update(
             self._ids[label],
             total=count.known,

@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+import xarray as xr
 
 import cloudmap
 from cloudmap.errors import InputError
@@ -78,13 +79,15 @@ def test_two_runs_and_clean_at_once_harm_nothing(run, job_file, bucket):
 
 def test_status_tells_how_far_the_last_attempt_came_and_why_it_failed(run, job_file):
     assert cloudmap.status(load(job_file)).attempts == []
+    # Alone, since other covariates may or may not have announced their tasks when it fails.
+    empty = {"source": str(job_file.with_name("ndvi.tif")), "valid_range": [-2, -1]}
     with pytest.raises(InputError):
-        run(job_file, covariates__ndvi__valid_range=[-2, -1])
+        run(job_file, covariates={"ndvi": empty})
     found = cloudmap.status(load(job_file))
-    assert (found.run, found.attempts[0].state, found.attempts[0].tasks["ingest"][1]) == (
+    assert (found.run, found.attempts[0].state, found.attempts[0].tasks["ingest"]) == (
         None,
         "failed",
-        3,
+        [1, 1],
     )
     assert "has no valid cell" in found.attempts[0].error
 
@@ -102,3 +105,16 @@ def test_a_published_run_that_lost_a_file_is_kept_like_any_other(job_file, lost)
     assert cloudmap.clean(job, keep=2).removed_runs == ids[3:]
     assert cloudmap.status(job).runs == ids[:3]
     assert cloudmap.clean(job, keep=1).removed_runs == [first, damaged]
+
+
+def test_runs_without_their_records_lose_only_cache_that_no_rerun_needs(run, job_file):
+    old, new = (run(job_file, **own) for own in (ONE, OTHER))
+    before = [cloudmap.open(own).compute() for own in (old, new)]
+    for own in (old, new):
+        Path(own, "run.json").unlink()
+    files = {path: path.read_bytes() for path in Path(old).parent.rglob("*") if path.is_file()}
+    assert cloudmap.clean(load(job_file)).removed_results > 0
+    assert all(path.read_bytes() == content for path, content in files.items())
+    for own, expected in zip((old, new), before, strict=True):
+        assert xr.open_zarr(Path(own, "maps/maps.zarr"), decode_coords="all").equals(expected)
+    assert tasks(run(job_file, **OTHER)) == {"publish"}
