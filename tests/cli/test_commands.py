@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -42,8 +43,10 @@ def test_the_demo_replaces_no_file(tmp_path):
 )
 def test_bad_input_gives_status_2_and_one_message(job_file, setting):
     done = command("run", job_file, "--set", setting, "--json")
-    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1), done.stderr
-    assert done.stderr == f"Error: {json.loads(done.stdout)['error']}\n"
+    assert done.returncode == 2, done.stderr
+    # A slow machine also tells how far it has come.
+    told = re.sub(r"(?m)^ingest: \d+ of \d+ tasks.*\n", "", done.stderr)
+    assert told.splitlines() == [f"Error: {json.loads(done.stdout)['error']}"]
 
 
 def test_help_loads_no_heavy_library():
@@ -63,7 +66,7 @@ def test_a_script_needs_no_main_guard(job_file):
     script.write_text("import cloudmap\nprint(cloudmap.run('cloudmap.toml', until='derive').run)")
     done = subprocess.run([sys.executable, script], cwd=script.parent, capture_output=True)
     assert done.stdout == b"None\n", done.stderr
-    assert done.stderr.count(b"ingest: ") == 1
+    assert len(re.findall(rb"ingest: \d+ tasks in", done.stderr)) == 1
 
 
 def test_inputs_are_read_over_https(job_file, tmp_path):
@@ -95,12 +98,28 @@ def test_inputs_are_read_over_https(job_file, tmp_path):
     assert f"{url}/ndvi.tif".encode() in written
 
 
+HELD_IN_FIT = """
+import threading
+from cloudmap.cli import main
+from cloudmap.cluster.progress import Progress
+
+def hold(progress, label):
+    if label == "fit":
+        progress.note("Held")
+        threading.Event().wait()
+
+Progress.advance = hold
+main()
+"""
+"""The command, but it takes no result after the first fit's, so that it cannot end before a signal."""
+
+
 def test_sigterm_stops_a_run_cleanly_and_the_next_resumes(job_file):
     arguments = ["run", str(job_file), *SETTINGS, "--log-format", "json"]
     with subprocess.Popen(
-        [sys.executable, "-m", "cloudmap", *arguments], stderr=subprocess.PIPE, text=True
+        [sys.executable, "-c", HELD_IN_FIT, *arguments], stderr=subprocess.PIPE, text=True
     ) as process:
-        while json.loads(process.stderr.readline()).get("stage") != "derive":
+        while json.loads(process.stderr.readline())["message"] != "Held":
             pass
         process.send_signal(signal.SIGTERM)
         lines = [json.loads(line) for line in process.stderr]

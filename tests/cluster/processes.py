@@ -3,12 +3,12 @@
 import contextlib
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+from tests.ports import free_port
 from tests.requirements import unavailable
 
 ROOT = Path(__file__).parents[2]
@@ -20,11 +20,6 @@ def tool(kit, name):
     return shutil.which(name, path=ROOT / ".tools" / kit / "bin") or unavailable(
         f"{name} is absent: `make tools` fetches it where micromamba or conda is installed"
     )
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def eventually(condition, seconds=120):

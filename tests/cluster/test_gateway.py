@@ -24,8 +24,9 @@ from cloudmap.cluster.gateway import _Gateway
 from cloudmap.errors import CloudmapError, InputError
 from tests import jobs, minio
 from tests.cluster import identities
-from tests.cluster.processes import BIN, DASK, eventually, free_port, running
+from tests.cluster.processes import BIN, DASK, eventually, running
 from tests.cluster.sessions import session
+from tests.ports import free_port
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the server is installed on Linux")
 BUCKET = "s3://gateway"
@@ -41,9 +42,11 @@ c.SimpleAuthenticator.password = "open-sesame"
 c.ClusterConfig.worker_cmd = [*{dask}, "worker", "--host", "127.0.0.1", "--no-nanny"]
 c.ClusterConfig.environment = {environment}
 c.ClusterConfig.adaptive_period = 0.3
+# Beyond the tests' patience, so that only cloudmap can have ended a cluster.
+c.UnsafeLocalBackend.cluster_start_timeout = c.UnsafeLocalBackend.worker_start_timeout = 900
 SCHEDULERS = {{
     "sound": [*{dask}, "scheduler"],
-    "hanging": [{dask}[0], "-c", "import time; time.sleep(300)"],
+    "hanging": [{dask}[0], "-c", "import time; time.sleep(900)"],
 }}
 c.Backend.cluster_options = Options(
     Integer("worker_cores", default=1, min=1, max=2),
@@ -78,7 +81,7 @@ def gateway(server, monkeypatch):
     monkeypatch.setenv("CLOUDMAP_GATEWAY_USER", "ada")
     monkeypatch.setenv("CLOUDMAP_GATEWAY_PASSWORD", "open-sesame")
     yield server
-    eventually(lambda: not server.clusters(), 20)
+    eventually(lambda: not server.clusters())
 
 
 def remote(gateway, **settings):
@@ -183,8 +186,11 @@ def test_a_fixed_size_and_an_option_take_effect_and_an_error_ends_the_cluster(ga
             own.map("fail", time.sleep, [-1])
 
 
-def test_a_cluster_that_never_starts(gateway):
+def test_a_cluster_that_never_starts(gateway, monkeypatch):
     with remote(gateway, timeout=3, options={"profile": "hanging"}) as own:
+        # The time is up only once the cluster is there, however slowly the Gateway takes the request.
+        late = own._late
+        monkeypatch.setattr(own, "_late", lambda waited: gateway.clusters() and late(waited))
         with pytest.raises(CloudmapError, match="did not start within 3 s"):
             own.map("any", abs, [1])
         assert len(gateway.clusters()) == 1

@@ -1,10 +1,11 @@
+import contextlib
 import os
-import time
 
 import pytest
 
 from cloudmap.covariates import remote
 from cloudmap.covariates.remote import Workers
+from tests.cluster.processes import eventually
 
 
 def test_results_keep_their_order_beyond_the_tasks_in_flight(client, monkeypatch):
@@ -18,13 +19,24 @@ def test_results_keep_their_order_beyond_the_tasks_in_flight(client, monkeypatch
 
 
 def test_a_failed_task_cancels_the_rest(client, tmp_path):
-    def task(n):
-        (tmp_path / str(n)).touch()
-        time.sleep(0.1 / n)
+    def task(_):
+        """Whichever starts first fails, and no other ends before the test does."""
+        with contextlib.suppress(FileExistsError):
+            (tmp_path / "first").mkdir()
+            return 1 / 0
+        return eventually((tmp_path / "end").exists, 600)
 
-    with pytest.raises(ZeroDivisionError):
-        Workers(client).map("fail", task, [0, *[1] * 500, 2])
-    assert not (tmp_path / "2").exists()
+    def scheduled():
+        return [key for key in list(client.cluster.scheduler.tasks) if key.startswith("doomed-")]
+
+    workers = Workers(client)
+    try:
+        with pytest.raises(ZeroDivisionError) as _held:
+            workers.map("doomed", task, range(500))
+        # The error's traceback keeps the futures, so Dask would not drop their tasks by itself.
+        eventually(lambda: not scheduled())
+    finally:
+        (tmp_path / "end").touch()
 
 
 def test_a_large_function_is_sent_once_and_outlives_its_workers(client, tmp_path, monkeypatch):
@@ -40,6 +52,8 @@ def test_a_large_function_is_sent_once_and_outlives_its_workers(client, tmp_path
         if n >= 2 and os.getpid() in first:
             (tmp_path / str(os.getpid())).touch()
             os.kill(os.getpid(), 9)
+        if os.getpid() not in first:  # a new worker must not take all the work from an old one
+            eventually(lambda: len(list(tmp_path.iterdir())) == len(first))
         return assets[n]
 
     monkeypatch.setattr(client, "submit", counting)

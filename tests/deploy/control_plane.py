@@ -16,7 +16,8 @@ import dask_kubernetes
 import trustme
 import yaml
 
-from tests.cluster.processes import BIN, ROOT, eventually, free_port, running, tool
+from tests.cluster.processes import BIN, ROOT, eventually, running, tool
+from tests.ports import free_port
 
 NAMESPACE = "soil"
 """Enforces the restricted Pod Security Standard, and is the only one that the operator watches."""
@@ -162,7 +163,9 @@ def serve(folder):
         )
         eventually(lambda: plane.kubectl("get", "--raw=/readyz", check=False).returncode == 0)
         plane.kubectl("create", f"--filename={CRDS}")
-        plane.kubectl("wait", "--for=condition=Established", "crd", "--all")
+        # kubectl wait fails at once on a definition that has no status yet.
+        established = ("wait", "--for=condition=Established", "crd", "--all")
+        eventually(lambda: plane.kubectl(*established, check=False).returncode == 0)
         plane.kubectl("create", "namespace", NAMESPACE)
         levels = [f"pod-security.kubernetes.io/{mode}=restricted" for mode in ("enforce", "warn")]
         plane.kubectl("label", "namespace", NAMESPACE, *levels)

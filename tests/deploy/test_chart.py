@@ -12,15 +12,16 @@ import xarray as xr
 import yaml
 
 import cloudmap
-from cloudmap.cluster import manifest
+from cloudmap.cluster import kubernetes, manifest
 from cloudmap.errors import CloudmapError, InputError
 from cloudmap.job.cluster import ClusterSection
 from tests import jobs
 from tests.cluster import identities
-from tests.cluster.processes import ROOT, eventually, free_port
+from tests.cluster.processes import ROOT, eventually
 from tests.cluster.sessions import session
 from tests.deploy import control_plane
 from tests.deploy.control_plane import NAMESPACE, helm
+from tests.ports import free_port
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the control plane needs Linux")
 DASK_OBJECTS = "daskclusters,daskworkergroups,daskautoscalers,deployments,services"
@@ -109,7 +110,8 @@ def test_the_accounts_may_do_nothing_more(plane):
     plane.install("rights", {"schedule": "0 3 * * 1"})
     anyone = rights(plane, "default")
     needed = {(verb, "daskclusters") for verb in ("create", "get", "delete")}
-    assert rights(plane, "rights") - anyone == needed
+    # The authorizer learns of a new role a moment after it is stored.
+    assert eventually(lambda: rights(plane, "rights") - anyone) == needed
     assert rights(plane, "rights-worker") == anyone
     who = f"--as=system:serviceaccount:{NAMESPACE}:rights"
     elsewhere = plane.kubectl(
@@ -161,9 +163,7 @@ def test_the_pods_commands_make_the_maps_and_leave_nothing(
         (cluster,) = plane.get("daskclusters", own)
         with plane.start(scheduler, tmp_path / "scheduler", ip, {}):
             for path in ("health", "api/v1/check_idle", "api/v1/adaptive_target"):
-                eventually(
-                    lambda p=path: urllib.request.urlopen(f"http://{ip}:8787/{p}").read(), 30
-                )
+                eventually(lambda p=path: urllib.request.urlopen(f"http://{ip}:8787/{p}").read())
             with plane.start(worker, tmp_path / "worker", ip, identity):
                 assert run.wait(600) == 0, (tmp_path / "run" / "log").read_text()
 
@@ -180,7 +180,7 @@ def test_the_pods_commands_make_the_maps_and_leave_nothing(
     published = json.loads((tmp_path / "result").read_text())["run"]
     expected = cloudmap.run(jobs.load(job_file), client, progress=False)
     xr.testing.assert_equal(cloudmap.open(published), cloudmap.open(expected))
-    eventually(lambda: not plane.get(DASK_OBJECTS), 30)
+    eventually(lambda: not plane.get(DASK_OBJECTS))
 
 
 def test_no_cluster_outlives_a_run_that_is_stopped_or_killed(plane, deploy, tmp_path):
@@ -196,7 +196,7 @@ def test_no_cluster_outlives_a_run_that_is_stopped_or_killed(plane, deploy, tmp_
         if fault == signal.SIGKILL:
             assert plane.get("daskclusters")
             plane.kubectl("delete", "job", "crash-1")
-        eventually(lambda: not plane.get(DASK_OBJECTS), 30)
+        eventually(lambda: not plane.get(DASK_OBJECTS))
 
 
 @pytest.mark.parametrize(
@@ -204,13 +204,15 @@ def test_no_cluster_outlives_a_run_that_is_stopped_or_killed(plane, deploy, tmp_
     [
         ("default", ("", ""), {}, InputError, "forbidden.*Let the service account"),
         (None, ("idleTimeout: 0", "idleTimeout: soon"), {}, InputError, "Correct cluster.manifest"),
-        (None, ("", ""), {"namespace": "default", "timeout": 4}, CloudmapError, "No operator"),
+        (None, ("", ""), {"namespace": "default"}, CloudmapError, "No operator"),
     ],
 )
 def test_faults_are_named(plane, tmp_path, monkeypatch, account, change, settings, error, message):
     path = write_manifest(tmp_path, {"cluster": {"idleSeconds": 0}})
     path.write_text(path.read_text().replace(*change))
     monkeypatch.setenv("KUBECONFIG", str(plane.kubeconfig(account)))
+    # A short cluster.timeout could run out before a slow API server has answered.
+    monkeypatch.setattr(kubernetes, "OPERATOR_SHARE", 0.002)
     place = {"manifest": path, "address": f"tcp://127.0.0.1:{free_port()}"}
     with (
         session("s3://unused/out", kind="kubernetes", **place, **settings) as own,

@@ -5,7 +5,6 @@ import logging
 import multiprocessing
 import os
 import signal
-import socket
 import threading
 
 import distributed
@@ -13,6 +12,7 @@ import distributed
 import cloudmap
 from cloudmap.cluster.progress import Progress
 from cloudmap.errors import CloudmapError
+from tests.ports import free_port
 
 # Forking from a process that has done the imports makes a start cost milliseconds.
 CONTEXT = multiprocessing.get_context("forkserver")
@@ -37,11 +37,6 @@ def _main(environment, target, arguments):
     threadpoolctl.threadpool_limits(1)
     logging.disable(logging.CRITICAL)
     target(*arguments)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def _serve(kind, *arguments, **options):
@@ -98,12 +93,18 @@ class Saboteur(Progress):
         self.timer = threading.Timer(delay, self.strike)
 
     def _changed(self, label, count):
-        if (
-            label == self.stage
-            and count.done >= int(self.share * count.known)
-            and not self.timer.ident
-        ):
+        if label != self.stage:
+            self.wait()
+        elif count.done >= int(self.share * count.known) and not self.timer.ident:
             self.timer.start()
+
+    def __exit__(self, *_):
+        self.wait()
+
+    def wait(self):
+        """However fast the machine, a run does not get past the stage before the blow."""
+        if self.timer.ident:
+            self.timer.join()
 
     def strike(self):
         self.struck.set()

@@ -5,6 +5,7 @@ from tests import minio
 from tests.faults import processes, proxy
 from tests.faults.trials import Trials
 from tests.jobs import small_job_file
+from tests.ports import free_port
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +31,7 @@ def test_a_run_outlasts_a_restart_of_the_store(trials, restart_minio):
 
 
 def test_a_run_outlasts_one_request_in_ten_failing(trials, monkeypatch):
-    port, failures = processes.free_port(), processes.CONTEXT.Value("i", 0)
+    port, failures = free_port(), processes.CONTEXT.Value("i", 0)
     flaky = processes.start(proxy.serve, port, minio.ADDRESS, 0, failures)
     through = {
         "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",

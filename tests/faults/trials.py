@@ -68,14 +68,13 @@ class Trials:
         """SIGKILL one process. Returns whom, when, and whether the run needed starting again."""
         rng, output, struck = random.Random(seed), self.output(), processes.CONTEXT.Event()
         victim, stage = VICTIMS[seed % 3], STAGES[seed // 3 % len(STAGES)]
-        pid = {
-            "worker": rng.choice(self.cluster.workers).pid,
-            "scheduler": self.cluster.scheduler.pid,
-            "client": 0,
-        }
-        client = self.start(output, stage, rng.random(), rng.uniform(0, 0.02), pid[victim], struck)
+        target = {"worker": rng.choice(self.cluster.workers), "scheduler": self.cluster.scheduler}
+        pid = 0 if victim == "client" else target[victim].pid
+        client = self.start(output, stage, rng.random(), rng.uniform(0, 0.02), pid, struck)
         status = self.finish(client, output)
         assert struck.is_set()
+        if pid:
+            target[victim].join()  # or mend could still take it for alive
         assert status in {"worker": (0,), "scheduler": (0, 3), "client": (-9,)}[victim]
         self.cluster.mend()
         if status:

@@ -7,6 +7,7 @@ import os
 import select
 import subprocess
 
+from tests.cluster.processes import eventually
 from tests.requirements import program
 
 FLAGS = [
@@ -78,6 +79,11 @@ class Browser:
         self.call("Page.navigate", url=path.as_uri())
         while not self.reported("Page.loadEventFired"):
             self._receive()
+        # That event may have been the late one of the tab's first, blank page.
+        self.until("location.protocol === 'file:' && document.readyState === 'complete'")
+
+    def until(self, condition):
+        eventually(lambda: self.value(condition))
 
     def reported(self, *methods):
         return [event["params"] for event in self.events if event["method"] in methods]

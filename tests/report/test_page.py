@@ -7,6 +7,7 @@ import pytest
 import rasterio
 from PIL import Image
 
+from tests.cluster.processes import eventually
 from tests.report.browser import LAPTOP, PHONE, chromium
 from tests.report.names import CLASS, COVARIATE, FORMULA, SCRIPT, UNIT
 
@@ -100,8 +101,7 @@ def test_the_maps_zoom_and_pan_together(tab):
     tab.call("Input.dispatchKeyEvent", type="keyDown", key="ArrowRight")
     assert view(tab)[0] == pytest.approx(x + 50)
     tab.mouse("Wheel", left, top, deltaX=0, deltaY=-30, modifiers=2)
-    tab.complaints()  # waits for a frame
-    assert view(tab)[2] < 500
+    assert eventually(lambda: view(tab)[2] < 500)
     tab.click("#zoom-reset")
     assert view(tab) == whole
 
@@ -128,10 +128,7 @@ def test_the_scale_bar_is_true(tab):
 def test_pointing_reads_the_value_of_that_cell(tab, folder):
     x, y = tab.centre(".map")
     tab.mouse("Moved", x - 101, y + 53)
-    tab.value(
-        "new Promise(function wait(done) {"
-        "document.querySelector('output').value ? done() : setTimeout(wait, 20, done) })"
-    )
+    tab.until("document.querySelector('output').value")
     place = [
         float(own.split()[1]) for own in shown(tab, "#position", "e.textContent")[0].split(",")
     ]
@@ -160,6 +157,7 @@ def test_the_methods_can_be_copied(tab):
     )
     tab.call("Emulation.setFocusEmulationEnabled", enabled=True)
     tab.click("#copy")
+    tab.until("document.getElementById('copy').textContent === 'Copied'")
     copied = tab.value("navigator.clipboard.readText()")
     assert copied.startswith("We mapped")
     assert "Geoderma" in copied

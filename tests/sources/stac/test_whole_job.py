@@ -46,16 +46,18 @@ signer = "tests.sources.stac.server:sign"
 def client(s3):
     options = {
         "n_workers": 1,
-        "threads_per_worker": 2,
+        "threads_per_worker": 1,  # two would use up each other's tokens by chance
         "host": "127.0.0.1",
-        "dashboard_address": None,
+        "dashboard_address": "127.0.0.1:0",
     }
     with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
         yield client
 
 
 @pytest.fixture
-def job(tmp_path, api, s3, bucket):
+def job(tmp_path, api, s3, bucket, client):
+    # A failed run's last task may still be reading, and would count among this test's requests.
+    client.submit(int, pure=False).result()
     items = []
     for date, image in zip(DATES.date, STORED, strict=True):
         s3.put(write(tmp_path / "a.tif", image, GRID, blockysize=8), f"{bucket}/{date}.tif")
@@ -65,7 +67,7 @@ def job(tmp_path, api, s3, bucket):
     api.configure(
         items=[item("cloudy", "2021-06-01", {"ndvi": "none.tif"}, GRID, cloud=90), *items]
     )
-    rows, cols = RANDOM.integers(0, 160, (2, 60))
+    rows, cols = np.random.default_rng(1).integers(0, 160, (2, 60))
     table = {"x": GRID.x(cols), "y": GRID.y(rows), "carbon": LEVEL[rows, cols] / 100}
     pd.DataFrame(table).to_csv(tmp_path / "samples.csv", index=False)
     (tmp_path / "job.toml").write_text(JOB.format(bounds=list(GRID.bounds), url=api.url))
