@@ -1,7 +1,8 @@
 import datetime
 import pickle
-import tracemalloc
 from dataclasses import replace
+from functools import partial
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,7 @@ from tests.covariates.scenery import (
     plan,
     write,
 )
+from tests.memory import peaks
 from tests.series import modis
 
 DATES = pd.date_range("2021-01-01", periods=12, freq="45D")
@@ -235,19 +237,21 @@ def test_numbered_files_meet_their_dates_and_masks_in_the_order_of_their_numbers
     assert_fits(derive(named, tmp_path), np.where(cloudy, np.nan, VALUES))
 
 
-def test_the_client_does_not_hold_every_date_of_every_tile(tmp_path, monkeypatch):
-    monkeypatch.setattr("cloudmap.covariates.ingest.MOST_TILES", 1)
+class Sending:
+    def map(self, label, task, items):
+        raise InterruptedError(f"after {sum(1 for _ in items)} tiles")
 
-    class Sending:
-        def map(self, label, task, items):
-            raise InterruptedError(f"after {sum(1 for _ in items)} tiles")
 
+def send_tile_by_tile(covariate):
+    with (
+        mock.patch("cloudmap.covariates.ingest.MOST_TILES", 1),
+        pytest.raises(InterruptedError, match="after 180 tiles"),
+    ):
+        covariate.ingest(Sending())
+
+
+def test_the_client_does_not_hold_every_date_of_every_tile(tmp_path):
     days = pd.date_range("2021-01-01", periods=200, freq="4D").date
     source = write(tmp_path / "a.tif", np.ones((200, 24, 30), np.uint8), descriptions=days)
-    covariate = plan(series(source=source), tmp_path, tile=2)
-    tracemalloc.start()
-    with pytest.raises(InterruptedError, match="after 180 tiles"):
-        covariate.ingest(Sending())
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    (peak,) = peaks(partial(send_tile_by_tile, plan(series(source=source), tmp_path, tile=2)))
     assert peak < 30 * 200 * 180

@@ -20,5 +20,6 @@ def run(client):
 def finished(tmp_path_factory, client):
     """The job file and the run of the small job at two depths. Tests leave both as they are."""
     path = small_job_file(tmp_path_factory.mktemp("finished"), sites=150)
-    job = load(path, samples__depths=[[0, 5], [5, 15]], grid__tile=32)
+    # Tiles are split into more tasks for more workers, by default one for each core.
+    job = load(path, samples__depths=[[0, 5], [5, 15]], grid__tile=32, cluster__workers=2)
     return path, cloudmap.run(job, client, progress=False)

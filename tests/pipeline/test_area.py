@@ -50,7 +50,7 @@ def inside():
 def test_only_the_area_less_its_masks_is_mapped_and_other_tiles_cost_nothing(
     run, job_file, settings
 ):
-    done = run(job_file, **settings)
+    done = run(job_file, cluster__workers=2, **settings)
     assert_array_equal(np.isfinite(maps(done)["ph_0-15cm_mean"]), inside())
     assert_array_equal(np.isfinite(cloudmap.open(done).ph_mean[0]), inside())
     assert done.stages["predict"]["tasks"] <= 20 < 5 * 6

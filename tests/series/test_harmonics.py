@@ -1,4 +1,4 @@
-import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from cloudmap.errors import InputError
 from cloudmap.series.days import observation_days
 from cloudmap.series.harmonics import Harmonics
+from tests.memory import peaks
 from tests.series import modis
 
 
@@ -81,14 +82,11 @@ def test_one_date_a_year_is_singular():
     Harmonics(0).require_enough(times, "ndvi")
 
 
-def test_memory_does_not_grow_with_the_dates():
-    def peak(dates):
-        images = (np.full((100, 100), date % 7, np.float32) for date in range(dates))
-        tracemalloc.start()
-        Harmonics(2).fit(np.arange(dates) * 16.0, images)
-        used = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return used
+def fit_a_stream(dates):
+    images = (np.full((100, 100), date % 7, np.float32) for date in range(dates))
+    Harmonics(2).fit(np.arange(dates) * 16.0, images)
 
-    peak(30)
-    assert peak(600) < 1.1 * peak(30) < 1.1 * 10_000 * Harmonics(2).bytes_per_cell
+
+def test_memory_does_not_grow_with_the_dates():
+    _compiling, few, many = peaks(*(partial(fit_a_stream, dates) for dates in (30, 30, 600)))
+    assert many < 1.1 * few < 1.1 * 10_000 * Harmonics(2).bytes_per_cell
