@@ -13,7 +13,7 @@ from typing import Any
 import distributed
 import threadpoolctl
 
-from cloudmap.cluster.local import ONE_THREAD
+from cloudmap.cluster.launcher import ONE_THREAD
 from cloudmap.cluster.software import Software, differences, installed
 from cloudmap.covariates.retries import persist
 from cloudmap.errors import InputError

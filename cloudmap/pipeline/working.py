@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from cloudmap.cluster import launcher
 from cloudmap.cluster.progress import Bars, Progress
 from cloudmap.cluster.session import Session
 from cloudmap.job.job import Job
@@ -32,6 +33,8 @@ def working(
     job: Job, client: distributed.Client | None, progress: Progress | bool, kind: str = "run"
 ) -> Iterator[Work]:
     """Every fault of the input that planning can find is raised before anything is written."""
+    if job.cluster.kind != "local":
+        launcher.dismiss()
     plan = checked_plan(job)
     output = plan.output
     shown = progress if isinstance(progress, Progress) else Bars() if progress else Progress()

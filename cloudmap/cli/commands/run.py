@@ -5,6 +5,7 @@ import typer
 import cloudmap
 from cloudmap.cli.options import AsJson, JobFile, Settings, load
 from cloudmap.cli.outcome import failures, show
+from cloudmap.cluster import launcher
 from cloudmap.report.summaries import describe_run
 
 
@@ -27,7 +28,7 @@ def run(
     from cloudmap.cli import logs
 
     structured = log_format == "json"
-    with failures(as_json, logs.log_error) if structured else failures(as_json):
+    with failures(as_json, logs.log_error) if structured else failures(as_json), launcher.ahead():
         progress = logs.json_logs() if structured else True
         show(
             cloudmap.run(load(job, settings), until=until, export=export, progress=progress),

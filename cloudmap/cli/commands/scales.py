@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from cloudmap.cli.options import AsJson, JobFile, Settings, load
 from cloudmap.cli.outcome import failures, show
+from cloudmap.cluster import launcher
 from cloudmap.report.wording import number
 
 if TYPE_CHECKING:
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 
 def scales(job: JobFile, settings: Settings = None, as_json: AsJson = False) -> None:
     """Find which terrain scales explain each property at each depth."""
-    with failures(as_json):
+    with failures(as_json), launcher.ahead():
         from cloudmap.pipeline.scales import analysis
 
         show(analysis.scales(load(job, settings)), as_json, _describe)
