@@ -9,7 +9,7 @@ from functools import cache
 from itertools import combinations
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+import scipy  # its parts load on first use
 
 from cloudmap.errors import InputError
 from cloudmap.models.predictor import Distribution
@@ -39,7 +39,7 @@ def propagate(
     # Each input's draws are a fixed blend of its quantiles at the knots: one matrix product.
     positions = np.interp(_root(correlation) @ _normal_points(k), KNOTS, np.arange(len(KNOTS)))
     blend = np.stack([interpolate_rows(np.eye(len(KNOTS)), row).T for row in positions])
-    tables = np.stack([each.quantile(ndtr(KNOTS)).T for each in inputs])
+    tables = np.stack([each.quantile(scipy.special.ndtr(KNOTS)).T for each in inputs])
     n = tables.shape[1]
     results: list[Tabulated] = []
     with np.errstate(all="ignore"):
@@ -69,7 +69,7 @@ def _normal_points(k: int) -> np.ndarray:
     fixed directions.
     """
     odd = np.arange(1, 2 * POINTS, 2)
-    scores = ndtri(odd / (2 * POINTS))
+    scores = scipy.special.ndtri(odd / (2 * POINTS))
     directions = np.random.default_rng(0).normal(size=(32, k))
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
 
@@ -111,4 +111,4 @@ def _site_means(values: np.ndarray, sites: np.ndarray) -> tuple[np.ndarray, np.n
 
 def _normal_scores(values: np.ndarray) -> np.ndarray:
     _, which, ties = np.unique(values, return_inverse=True, return_counts=True)
-    return ndtri((np.cumsum(ties) - ties / 2) / len(values))[which]
+    return scipy.special.ndtri((np.cumsum(ties) - ties / 2) / len(values))[which]

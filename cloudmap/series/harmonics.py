@@ -75,7 +75,7 @@ class Harmonics:
         """
         from cloudmap.series.normal_equations import NormalEquations  # loads numba
 
-        centre, span = (times.max() + times.min()) / 2, np.ptp(times) / YEAR
+        centre = _middle(times)
         shape, images = _peek(images)
         equations = NormalEquations(int(np.prod(shape)), len(self._moments), len(self._terms))
         if days is None:
@@ -86,23 +86,31 @@ class Harmonics:
             for batch in _batches(counted_once(zip(images, days, strict=True))):
                 when, columns = _whole_days([own for _, own in batch])
                 equations.add([image for image, _ in batch], self._table(when, centre), columns)
-        # The mean square of each term over the series.
-        spread = [span**2 / 12 if power else 0.5 if k else 1.0 for power, k, _ in self._terms]
         out = np.empty((len(self.names), equations.cells), np.float32)
-        equations.solve(*self._products(), np.array(spread), MOST_INFLATION, out)
+        equations.solve(*self._products(), self._spread(times), MOST_INFLATION, out)
         self._add_polar(out)
         return out.reshape(-1, *shape)
 
     def require_enough(self, times: NDArray, subject: str) -> None:
         """Refuse dates on which even a pixel without gaps would be ill-posed."""
-        if len(times) <= 1 + self.trend + 2 * self.order or np.isnan(
-            self.fit(times, _zeros(len(times)))[0, 0]
-        ):
+        if len(times) <= len(self._terms) or not self._inflation(times) <= MOST_INFLATION:
             raise InputError(
                 f"{subject} has {len(times)} dates over {np.ptp(times):.0f} days, which cannot "
                 f"determine {self.order} harmonics{' and a trend' * self.trend}. Add dates from "
                 "other seasons, lower harmonics, or set trend = false."
             )
+
+    def _inflation(self, times: NDArray) -> float:
+        """That of a pixel without gaps. Not through ``fit``, so that planning loads no numba."""
+        design = self._table(times, _middle(times))[: len(self._terms)]
+        vectors, lengths, _ = np.linalg.svd(design, full_matrices=False)
+        with np.errstate(all="ignore"):
+            return float(self._spread(times) @ ((vectors / lengths) ** 2).sum(axis=1))
+
+    def _spread(self, times: NDArray) -> NDArray[np.float64]:
+        """The mean square of each term over the series."""
+        span = np.ptp(times) / YEAR
+        return np.array([span**2 / 12 if power else 0.5 if k else 1 for power, k, _ in self._terms])
 
     @property
     def _terms(self) -> list[_Term]:
@@ -175,5 +183,5 @@ def _batches(items: Iterable[tuple]) -> Iterator[list[tuple]]:
         yield batch
 
 
-def _zeros(dates: int) -> Image:
-    return np.zeros((dates, 1), np.float32)
+def _middle(times: NDArray) -> float:
+    return (times.max() + times.min()) / 2
