@@ -1,11 +1,13 @@
 """Each stage beside its peers: by the command and from Python, on disk and MinIO, small and large.
 
-    python -m benchmarks.stages [CASE ...] [--sizes small large] [--stores disk MinIO] [--ours]
+    python -m benchmarks.stages [CASE ...] [--sizes small large] [--stores disk MinIO]
+                                [--latency MS] [--ours]
 
 docs/performance.md explains the columns.
 """
 
 import argparse
+import contextlib
 import itertools
 import os
 import tempfile
@@ -16,6 +18,7 @@ import distributed
 import fsspec
 
 from benchmarks.clock import QUICK
+from benchmarks.latency import delayed
 from benchmarks.measure import print_row
 from benchmarks.stages.cases import CASES, Case
 from benchmarks.stages.entrants import ASIDE, Timing, ours, peer
@@ -96,11 +99,13 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
     parser.add_argument("--stores", nargs="+", choices=STORES, default=STORES)
     parser.add_argument("--ours", action="store_true", help="Leave out the peers.")
+    parser.add_argument("--latency", type=float, metavar="MS", help="Of each request to MinIO.")
     options = parser.parse_args()
     os.environ.update(minio.ENVIRONMENT)
     with (
         tempfile.TemporaryDirectory() as scratch,
         minio.serve(Path(scratch)),
+        delayed(options.latency / 1000) if options.latency else contextlib.nullcontext(),
         local_client(2) as client,
     ):
         fsspec.filesystem("s3").mkdir("bench")
