@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 Kind = Literal["gp", "forest", "ensemble"]
 
-VERSION = 5
+VERSION = 6
 """Of the fitting. It is part of every fit's key, so raise it when results change."""
 FORMAT = 1
 """Of the stored arrays. Every later release must open this one."""

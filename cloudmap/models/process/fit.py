@@ -8,25 +8,18 @@ from cloudmap.errors import InputError
 from cloudmap.models.process.calibration import Calibration, Errors, calibrate, optimism
 from cloudmap.models.process.conditioning import Conditioned, condition
 from cloudmap.models.process.distribution import Shape, WarpedNormal
-from cloudmap.models.process.expansion import FEW
 from cloudmap.models.process.likelihood import Observations
 from cloudmap.models.process.outliers import doubt
 from cloudmap.models.process.predictor import ProcessPredictor
 from cloudmap.models.process.settings import Hyperparameters, ProcessSettings
 from cloudmap.models.process.shapes import fit_shape, with_heaps
+from cloudmap.models.process.trial import fastest_safe
 from cloudmap.models.process.tuning import Tuned, tune
 from cloudmap.models.training import Training
 
 __all__ = ["ProcessFit", "ProcessSettings", "fit_process", "train_process"]
 
 MOST_SAMPLES, MOST_COLUMNS = 100_000, 2000
-#: A lower precision is used if on trial cells it moves no mean or sd by more than this share of the sd.
-_TOLERANCE = 2.5e-4
-#: Those cells lie at these shares of the way between two samples. Floats err most beside a sample,
-#: and integers far from all.
-_STRIDES = (0, 0.05, 0.5, 3, 30)
-#: With so few samples float64 takes about a microsecond a cell.
-_TINY = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +72,8 @@ def train_process(training: Training, settings: ProcessSettings) -> ProcessFit:
         standard = Errors(held_out.centre, errors / held_out.width, seen.groups)
         predictor, held_out = _calibrated(predictor, held_out, standard, conditioned, training.y)
     held_out = replace(held_out, centre=seen.values - errors)
-    return ProcessFit(_fastest_safe(predictor, training.X), held_out, tuned.hyperparameters())
+    predictor = fastest_safe(predictor, training, conditioned.basis.rows)
+    return ProcessFit(predictor, held_out, tuned.hyperparameters())
 
 
 def _calibrated(
@@ -137,36 +131,3 @@ def _relevance(tuned: Tuned, seen: Observations) -> np.ndarray:
         semivariance = term.variance - term.covariance(trial, trial).mean()
         shares += semivariance * distance / (distance.sum() or 1)
     return np.bincount(tuned.features.owners, shares) / (shares.sum() or 1)
-
-
-def _fastest_safe(predictor: ProcessPredictor, X: np.ndarray) -> ProcessPredictor:
-    """The least precision at which rounding does not show. Nearly noiseless data need more."""
-    if len(X) <= _TINY:
-        return predictor
-    rows, numeric = X[:: -(-len(X) // (FEW // len(_STRIDES)))], predictor.features.numeric
-    towards = np.zeros(rows.shape)
-    towards[:, numeric] = (np.roll(rows, 1, axis=0) - rows)[:, numeric]
-    trial = np.vstack([rows + stride * towards for stride in _STRIDES])
-    exact = predictor.predict(trial)
-    steady = True
-    for precision in ("short", "single", "mixed"):
-        # It shares its centre with the one before, and each that is tried has to be compiled.
-        if precision == "single" and not steady:
-            continue
-        fast = predictor.with_precision(precision).predict(trial)
-        steady = _close(fast.centre, exact.centre, exact.width)
-        if steady and _same_spread_and_mean(fast, exact):
-            return predictor.with_precision(precision)
-    return predictor.with_precision("double")
-
-
-def _same_spread_and_mean(fast: WarpedNormal, exact: WarpedNormal) -> bool:
-    return (
-        _close(fast.width, exact.width, exact.width)
-        and _close(fast.mean(), exact.mean(), exact.sd())
-        and _close(fast.sd(), exact.sd(), exact.sd())
-    )
-
-
-def _close(found: np.ndarray, wanted: np.ndarray, sd: np.ndarray) -> bool:
-    return bool((np.abs(found - wanted) <= _TOLERANCE * sd).all())

@@ -29,7 +29,10 @@ def variance_root(basis: Basis, noises: np.ndarray) -> np.ndarray:
     data. ``noises``, (n,), is the diagonal of Λ.
     """
     scaled, identity = basis.loadings / np.sqrt(noises)[:, None], np.eye(len(basis.rows))
-    learnt = (1 + 1e-10) * identity - invert(scaled.T @ scaled + identity)[0]
+    gram = scaled.T @ scaled
+    # With next to no noise, rounding alone can make its least eigenvalues negative.
+    rounding = 4 * np.finfo(float).eps * gram.trace()
+    learnt = (1 + 1e-10) * identity - invert(gram + (1 + rounding) * identity)[0]
     # Factoring in reverse order gives UᵀU with U lower, which keeps the product triangular.
     half = cholesky(learnt[::-1, ::-1].copy())[::-1, ::-1].T
     return half @ invert_lower(basis.root.copy())

@@ -15,7 +15,6 @@ from cloudmap.models.process.kernel import Kernel, Term
 from cloudmap.models.transforms import Transform
 
 FORMAT = 1
-_ROWS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +41,12 @@ class ProcessPredictor:
         """The training columns that ``predict`` takes: all of them."""
         return tuple(range(len(self.relevance)))
 
-    def predict(self, X: np.ndarray, each: Callable = map) -> WarpedNormal:
+    def predict(self, X: np.ndarray, each: Callable = map, rows: int = 4096) -> WarpedNormal:
         """The distribution of a new measurement at each finite row of X, (n, columns).
 
-        ``each`` applies a function to batches of rows. A thread pool's ``map`` spreads them out.
+        ``each`` applies a function to batches of ``rows``. A thread pool's ``map`` spreads them out.
         """
-        batches = (X[start : start + _ROWS] for start in range(0, max(len(X), 1), _ROWS))
+        batches = (X[start : start + rows] for start in range(0, max(len(X), 1), rows))
         *sums, explained = np.hstack(list(each(self._evaluate, batches)))
         prior, calibration = self.expansions[0].kernel.variance, self.calibration
         latent = prior * np.maximum(1 - explained / prior, 0) ** calibration.power

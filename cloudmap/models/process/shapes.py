@@ -51,7 +51,7 @@ def with_heaps(held_out: WarpedNormal, y: np.ndarray, weights: np.ndarray) -> Wa
     held_out = replace(held_out, transform=transform)
     pool = held_out.quantile((np.arange(40) + 0.5) / 40)
     shares = np.column_stack([sites.cumsum() - sites, sites.cumsum()])[heaped].ravel() / sites.sum()
-    before = np.quantile(pool, shares)
+    before = np.quantile(pool, shares.clip(0, 1))  # Rounding can take a sum of shares past 1.
     # Never all the way: the map must keep rising, or an interval could not end within a heap.
     trust = 0.95 * sites.sum() / (sites.sum() + _HALF_TRUST)
     after = before + trust * (values[heaped].repeat(2) - before)

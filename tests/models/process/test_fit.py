@@ -216,3 +216,20 @@ def test_the_mean_does_not_jump_between_two_heaps():
     before, after = fit_process(table_of(X, y), ProcessSettings()).shape.heaps
     assert (np.diff(after) <= 8.001 * np.diff(before)).all()
     assert (np.diff(after) > 4 * np.diff(before)).any()
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_noiseless_property_of_covariates_with_outliers_is_fitted(seed):
+    X = np.random.default_rng(seed).standard_t(1.5, size=(700, 2))
+    table = Training(X, np.sin(X[:, 1] / 2), (Column("a"), Column("b")))
+    assert explained(fit_process(table, DEFAULT), table) > 0.999
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_heap_at_the_top_of_repeated_sites_becomes_a_bound(seed):
+    rng = np.random.default_rng(seed)
+    X = np.round(2 * rng.normal(size=(200, 2)))
+    table = table_of(
+        X, np.minimum(X[:, 0] + rng.normal(size=200), 1), groups=rng.integers(0, 70, 200)
+    )
+    assert fit_process(table, DEFAULT).transform.upper == 1
