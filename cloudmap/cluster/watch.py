@@ -53,9 +53,9 @@ class Watch:
     def _look(self) -> None:
         # Asked first, because scheduler_info repeats its last answer when it gets none.
         present = self._client.nthreads()
-        self._answered, self._paused = time.monotonic(), False
-        if present:
-            workers = self._client.scheduler_info(n_workers=-1)["workers"].values()
-            self._paused = all(worker.get("status") == "paused" for worker in workers)
-            if not self._paused:
-                self.worked()
+        self._answered = time.monotonic()
+        workers = self._client.scheduler_info(n_workers=-1)["workers"] if present else {}
+        paused = [worker.get("status") == "paused" for worker in workers.values()]
+        self._paused = bool(paused) and all(paused)
+        if not all(paused):
+            self.worked()
