@@ -3,18 +3,17 @@
 import contextlib
 import os
 import shutil
-import socket
 import subprocess
 import time
 import urllib.request
 from pathlib import Path
 
+from tests.ports import free_port
 from tests.requirements import unavailable
 
 FETCHED = Path(__file__).parents[1] / ".tools" / "minio" / "bin"
 
-with socket.create_server(("127.0.0.1", 0)) as probe:
-    ADDRESS = f"127.0.0.1:{probe.getsockname()[1]}"
+ADDRESS = f"127.0.0.1:{free_port()}"
 
 # Explicit keys and endpoints keep botocore and GDAL away from metadata services and real clouds.
 ENVIRONMENT = {
