@@ -2,6 +2,7 @@
 
 import calendar
 import datetime
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -80,11 +81,13 @@ class Normals:
             )
 
     def year(
-        self, dates: Sequence[datetime.date], read: Callable[[int], NDArray]
+        self, dates: Sequence[datetime.date], read: Callable[[list[int]], Iterable[NDArray]]
     ) -> Iterator[NDArray[np.float32]]:
-        """The twelve normals, one image in memory at a time. ``read`` takes a date's position."""
-        for month in range(1, 13):
-            yield self.month((date, read(i)) for i, date in enumerate(dates) if date.month == month)
+        """The normals from dates of all twelve months. ``read`` streams those at some positions."""
+        order = sorted(range(len(dates)), key=lambda i: dates[i].month)
+        images = zip((dates[i] for i in order), read(order), strict=True)
+        for _, own in itertools.groupby(images, lambda dated: dated[0].month):
+            yield self.month(own)
 
     def month(self, images: Iterable[tuple[datetime.date, NDArray]]) -> NDArray[np.float32]:
         """The normal of one calendar month: in each cell, the mean of the dates that have a value."""

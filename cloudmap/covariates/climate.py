@@ -1,7 +1,7 @@
 """Climate covariates: monthly normals on the grid, and the bioclimatic variables."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from numpy.typing import NDArray
@@ -98,8 +98,10 @@ class Climate(StoredLayers):
 def _each_month(
     normals: Normals, reader: Reader, tile: Window, images: Images
 ) -> Iterator[NDArray]:
-    dates = [dated.date for dated in images.dates]
-    return normals.year(dates, lambda index: images.read(reader, images.dates[index], tile))
+    def read(order: list[int]) -> Iterator[NDArray]:
+        return replace(images, dates=tuple(images.dates[i] for i in order)).stream(reader, tile)
+
+    return normals.year([dated.date for dated in images.dates], read)
 
 
 def _derive_tile(cubes: dict[str, Cube], numbers: Sequence[int], tile: Window) -> NDArray:

@@ -12,6 +12,7 @@ from cloudmap.grid import Grid, Tiling, Window
 from cloudmap.store.cube import Cube
 from cloudmap.store.folder import Folder
 from cloudmap.store.keys import fingerprint
+from cloudmap.store.overlap import LANES, overlapped
 from cloudmap.store.shelf import Stored
 
 
@@ -108,11 +109,12 @@ class Covariate(ABC):
     def at(self, rows: NDArray[np.int64], cols: NDArray[np.int64]) -> NDArray[np.float32]:
         """Every layer at some cells of one tile, as (layer, cell): exactly what ``read`` gives."""
         window = Window.around(rows, cols)
+
+        def pick(layer: Layer) -> NDArray[np.float32]:
+            return self.read(window, [layer.name])[0, rows - window.row, cols - window.col]
+
         return np.stack(
-            [
-                self.read(window, [layer.name])[0, rows - window.row, cols - window.col]
-                for layer in self.layers
-            ]
+            list(overlapped(pick, self.layers, lanes([self]) if self.layers[1:] else 1))
         )
 
 
@@ -135,3 +137,9 @@ class SingleLayer(Covariate):
 
     def missing(self, tile: Window, names: Sequence[str]) -> NDArray[np.bool_]:
         return self.cube.missing(tile, self.cube.names)
+
+
+def lanes(covariates: Sequence[Covariate]) -> int:
+    """How many reads of these covariates to have under way at once."""
+    cube = next((cube for own in covariates for cube in own.cubes), None)
+    return 2 * LANES if cube and not cube.folder.is_local else 1

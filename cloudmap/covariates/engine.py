@@ -1,14 +1,18 @@
 """How covariates get their tiles computed, without knowing on what cluster."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import dask
 from numpy.typing import NDArray
 
 from cloudmap.grid import Window
 from cloudmap.store.cube import Cube
+from cloudmap.store.folder import Folder
+from cloudmap.store.overlap import LANES, overlapped
 
 # Scheduling a task takes longer than storing a small tile, so where those are many they share one.
 TASK_VALUES, LEAST_TASKS = 1 << 21, 8
@@ -28,6 +32,41 @@ class Engine(Protocol):
         """
 
 
+@dataclass(frozen=True)
+class Waiting(Generic[Item, Result]):
+    """A task that mostly waits on the network, and needs little enough memory to run beside others.
+
+    An engine may give it several items in one Dask task, through ``together``.
+    """
+
+    task: Callable[[Item], Result]
+
+    def __call__(self, item: Item) -> Result:
+        return self.task(item)
+
+    def together(self, items: Sequence[Item]) -> list[Result]:
+        return list(overlapped(self.task, items, len(items)))
+
+
+@dataclass(frozen=True)
+class Shares(Sequence):
+    """More items than ``slots`` in even runs of up to ``LANES``, the same number of runs for each slot."""
+
+    items: Sequence
+    slots: int
+
+    def __len__(self) -> int:
+        return self.slots * math.ceil(len(self.items) / (self.slots * LANES))
+
+    def __getitem__(self, index: Any) -> Any:
+        start, stop = (len(self.items) * edge // len(self) for edge in (index, index + 1))
+        return [self.items[i] for i in range(start, stop)]
+
+
+def waiting_on(store: Folder, task: Callable[[Item], Result]) -> Callable[[Item], Result]:
+    return task if store.is_local else Waiting(task)
+
+
 class Threads:
     """An engine on Dask's threaded scheduler, in this process."""
 
@@ -45,14 +84,22 @@ def tiles_in_a_task(tiles: int, values: int) -> int:
 
 
 def complete(
-    engine: Engine, label: str, cube: Cube, make: Callable[[Window], Iterable[NDArray]]
+    engine: Engine,
+    label: str,
+    cube: Cube,
+    make: Callable[[Window], Iterable[NDArray]],
+    light: bool = False,
 ) -> None:
-    """Compute and store the tiles that a cube lacks. ``make`` gives every layer of one tile."""
+    """Compute and store the tiles that a cube lacks. ``make`` gives every layer of one tile.
+
+    It is ``light`` if it holds only a few layers, so that tiles can wait for the store together.
+    """
     tiles = cube.pending()
     each = tiles_in_a_task(len(tiles), len(cube.names) * cube.tiling.size**2)
+    store = partial(_store, cube, make)
     engine.map(
         label,
-        partial(_store, cube, make),
+        waiting_on(cube.folder, store) if light else store,
         [tiles[i : i + each] for i in range(0, len(tiles), each)],
     )
 

@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self
 
 from numpy.typing import NDArray
 
-from cloudmap.covariates.engine import Engine, tiles_in_a_task
+from cloudmap.covariates.engine import Engine, Waiting, tiles_in_a_task
 from cloudmap.grid import Grid, Window
 from cloudmap.sources.reader import Reader
 from cloudmap.store.cube import Cube
@@ -26,12 +26,15 @@ Layers = Callable[..., Iterable[NDArray]]
 """Takes a reader, a window and each source, and gives the window's layers in turn."""
 
 
-def ingest_sources(engine: Engine, cube: Cube, sources: Sequence[Source], layers: Layers) -> None:
-    """Store the tiles that a cube lacks."""
+def ingest_sources(
+    engine: Engine, cube: Cube, sources: Sequence[Source], layers: Layers, waits: bool = False
+) -> None:
+    """Store the tiles that a cube lacks. If each mostly ``waits`` on the network, some run together."""
     tiles, size = cube.pending(), cube.tiling.size
     count = min(tiles_in_a_task(len(tiles), size**2), MOST_TILES)
     shares = _Shares(cube.grid, _joined(tiles, count * size), sources)
-    engine.map("ingest", partial(_store, cube, layers), shares)
+    store = partial(_store, cube, layers)
+    engine.map("ingest", Waiting(store) if waits else store, shares)
 
 
 def _joined(tiles: Sequence[Window], widest: int) -> list[Window]:

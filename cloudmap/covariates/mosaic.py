@@ -46,7 +46,8 @@ class Mosaic(SingleLayer):
 
     def store(self, engine: Engine) -> None:
         sources = [_Files(self.assets, self.gaps, self.layer.categorical)]
-        ingest_sources(engine, self.cube, sources, _read)
+        waits = not self.cube.folder.is_local or any(own.file.is_remote for own in self.assets)
+        ingest_sources(engine, self.cube, sources, _read, waits)
 
     def ingest(self, engine: Engine) -> None:
         self.store(engine)

@@ -18,10 +18,10 @@ from cloudmap.series.days import day_numbers
 from cloudmap.series.harmonics import Harmonics
 from cloudmap.sources.reader import Reader
 from cloudmap.store.cube import Cube
+from cloudmap.store.overlap import WIDE
 
 VERSION = 1
 MOST_FIT_BYTES = 1 << 30
-_FETCHED_TOGETHER = 4
 DEFAULT_ATTRIBUTES = ("mean", "trend", "cos", "sin", "amplitude", "variance")
 """Phase is left out: it jumps from 2π to 0 at New Year, and cos and sin already hold it."""
 
@@ -141,18 +141,17 @@ def _require_room(model: Harmonics, tile: Window, subject: str) -> None:
 
 
 def _each_date(reader: Reader, tile: Window, *sources: Images) -> Iterator[NDArray]:
-    for index in range(len(sources[0].dates)):
-        for images in sources:
-            yield images.read(reader, images.dates[index], tile)
+    for date in zip(*(images.stream(reader, tile) for images in sources), strict=True):
+        yield from date
 
 
 def _fit_tile(
     stack: Cube, dates: list[datetime.date], model: Harmonics, names: Sequence[str], tile: Window
 ) -> list[NDArray]:
     def images(suffix: str) -> Iterator[NDArray[np.float32]]:
-        for start in range(0, len(dates), _FETCHED_TOGETHER):
-            batch = dates[start : start + _FETCHED_TOGETHER]
-            yield from stack.read(tile, [f"{date}{suffix}" for date in batch])
+        return stack.folder.overlapped(
+            lambda date: stack.read(tile, [f"{date}{suffix}"])[0], dates, WIDE
+        )
 
     days = images(" day") if len(stack.names) > len(dates) else None
     fit = model.fit(day_numbers(dates), images(""), days)

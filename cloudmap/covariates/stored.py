@@ -1,6 +1,6 @@
 """Covariates whose layers are stored as they are, and the reading of dated mosaics for a tile."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -14,6 +14,7 @@ from cloudmap.grid import Grid, Window
 from cloudmap.sources.asset import reaching
 from cloudmap.sources.reader import Reader
 from cloudmap.sources.scenes import Dated
+from cloudmap.store.overlap import LANES, overlapped
 
 
 class StoredLayers(Covariate):
@@ -46,6 +47,20 @@ class Images:
 
     def read(self, reader: Reader, dated: Dated, window: Window) -> NDArray[np.float32]:
         return self.gaps.read(partial(reader.read, dated.assets), window, classes=False)
+
+    def stream(self, reader: Reader, window: Window) -> Iterator[NDArray[np.float32]]:
+        """Each date in turn. Where dates have remote files of their own, a few are read ahead."""
+        by_date = ({file for own in dated.assets for file in own.files} for dated in self.dates)
+        files = [file for own in by_date for file in own]
+        # One reader inflates a stack of dates once, where each of several would do it again.
+        if len(set(files)) < len(files) or not any(file.is_remote for file in files):
+            return (self.read(reader, dated, window) for dated in self.dates)
+
+        def apart(dated: Dated) -> NDArray[np.float32]:
+            with Reader(reader.grid, beside=reader) as own:
+                return self.read(own, dated, window)
+
+        return overlapped(apart, self.dates, LANES)
 
     @property
     def address(self) -> str:

@@ -122,7 +122,7 @@ class GridSection(Section):
         drawn = (mask for mask in self.mask if not mask.is_raster)
         without = [read_polygons(m.source, crs, m.layer, grid.bounds).shapes for m in drawn]
         outline = Outline(within, np.concatenate([Outline().without, *without]))
-        tiling = outline.touched(self._tiling(grid))
+        tiling = outline.touched(self._tiling(grid, cache))
         if next(tiling.tiles(), None) is None:
             raise InputError(
                 f"grid.area ({self.area}) lies outside the grid. Check both, and their CRS."
@@ -145,14 +145,16 @@ class GridSection(Section):
         height, width = (max(math.ceil(span - 1e-6), 1) for span in spans)
         return Grid(str(self.crs), left, top, self.resolution, self.resolution, height, width)
 
-    def _tiling(self, grid: Grid) -> Tiling:
+    def _tiling(self, grid: Grid, cache: Folder) -> Tiling:
         if grid.window.size > MOST_CELLS:
             raise InputError(
                 f"The grid has {grid.height:,} × {grid.width:,} cells, and the limit is {MOST_CELLS:,}. "
                 "Check grid.resolution and the bounds, which are in metres."
             )
         # Smaller tiles share a small map among the workers; larger ones keep a big map's tasks few.
-        tiling = Tiling(grid, self.tile or (512 if grid.window.size <= 2**24 else 1024))
+        # On object storage each chunk is also a request, so the larger ones pay sooner.
+        small = grid.window.size <= (2**24 if cache.is_local else 2**22)
+        tiling = Tiling(grid, self.tile or (512 if small else 1024))
         if math.prod(tiling.shape) > MOST_TILES:
             raise InputError(
                 f"The grid has {math.prod(tiling.shape):,} tiles, over the limit of {MOST_TILES:,}. "

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cloudmap.covariates.stack import Stack, coded
+from cloudmap.covariates.stack import Stack, at_cells
 from cloudmap.grid import Window
 from cloudmap.store.cube import Cube
 
@@ -53,10 +53,8 @@ class Cells:
         grid = self.coverage.grid
         values = {name: np.empty(len(rows)) for name in (layer.name for layer in self.stack.layers)}
         for group in self.coverage.tiling.group(rows, cols):
-            for own in self.stack.covariates:
-                for layer, found in zip(
-                    own.layers, coded(own.layers, own.at(rows[group], cols[group])), strict=True
-                ):
-                    values[layer.name][group] = found
+            found = np.vstack(at_cells(self.stack.covariates, (rows[group], cols[group])))
+            for column, own in zip(values.values(), found, strict=True):
+                column[group] = own
         values |= {"x": grid.x(cols), "y": grid.y(rows)}
         return np.column_stack([values[name] for name in self.columns])

@@ -3,18 +3,19 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cloudmap.covariates.covariate import Covariate
-from cloudmap.covariates.engine import Engine, complete
+from cloudmap.covariates.covariate import Covariate, lanes
+from cloudmap.covariates.engine import Engine, complete, waiting_on
 from cloudmap.errors import InputError
 from cloudmap.grid import Window
 from cloudmap.pipeline.plan import Plan
 from cloudmap.store.cube import Cube
 from cloudmap.store.keys import fingerprint
+from cloudmap.store.overlap import overlapped
 from cloudmap.store.shelf import Stored, absent
 
 VERSION = 1
@@ -46,7 +47,7 @@ def coverage_cube(plan: Plan) -> Cube:
 def cover(plan: Plan, engine: Engine) -> Coverage:
     cube = coverage_cube(plan)
     area = plan.area_cube
-    complete(engine, "sample", cube, partial(_cover_tile, area, plan.stack.covariates))
+    complete(engine, "sample", cube, partial(_cover_tile, area, plan.stack.covariates), light=True)
     mapped, inside, *lost = cube.valid_cells().tolist()
     coverage = Coverage(
         cube, inside, mapped, dict(zip(map(name_of, plan.stack.covariates), lost, strict=True))
@@ -66,9 +67,11 @@ def _cover_tile(
     area: Cube | None, covariates: tuple[Covariate, ...], tile: Window
 ) -> Iterator[NDArray]:
     inside = np.ones(tile.shape, bool) if area is None else area.read(tile)[0] == 1
-    lost = [inside & _lacking(covariate, tile) for covariate in covariates]
-    for marked in (inside & ~np.any(lost, axis=0), inside, *lost):
-        yield np.where(marked, np.float32(1), np.float32("nan"))
+    lacking = overlapped(partial(_lacking, tile=tile), covariates, lanes(covariates))
+    lost = [inside & own for own in lacking]
+    unmarked = np.full(tile.shape, np.nan, np.float32)
+    for marked in (inside & ~reduce(np.logical_or, lost), inside, *lost):
+        yield np.where(marked, np.float32(1), unmarked) if marked.any() else unmarked
 
 
 def _lacking(covariate: Covariate, tile: Window) -> NDArray[np.bool_]:
@@ -86,7 +89,11 @@ def spread_points(coverage: Coverage, engine: Engine) -> NDArray[np.float64]:
         step = max(round(math.sqrt(coverage.mapped_cells / SPREAD)), 1)
         while not len(
             cells := np.vstack(
-                engine.map("sample", partial(_lattice, cube, step), list(cube.tiling.tiles()))
+                engine.map(
+                    "sample",
+                    waiting_on(cube.folder, partial(_lattice, cube, step)),
+                    list(cube.tiling.tiles()),
+                )
             )
         ):
             step //= 2

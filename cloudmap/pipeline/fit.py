@@ -173,10 +173,10 @@ def _collect(
     fits: _Fits, narrowed: dict[Fit, Narrowed], results: Results
 ) -> tuple[Fitted, Delimit]:
     first = next(iter(fits.folds))[0]
-    folds, importances, models = [], [], {}
-    for (design, label), task in fits.folds.items():
-        models[design, label] = results.address(narrowed[task].fit)
-        found = models[design, label].get()
+    folds, importances = [], []
+    models = {fold: results.address(narrowed[task].fit) for fold, task in fits.folds.items()}
+    stored = fits.final.training.table.stored.folder.overlapped(Stored.get, models.values())
+    for ((design, label), task), found in zip(fits.folds.items(), stored, strict=True):
         folds.append(
             Fold(
                 design,

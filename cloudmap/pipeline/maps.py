@@ -99,9 +99,12 @@ def _write_sheet(folder: Folder, task: tuple[Map, Window]) -> Statistics:
     own, sheet = task
 
     def blocks() -> Iterator[tuple[Window, NDArray]]:
+        tiles, fetch = (
+            list(own.cube.tiling.tiles(sheet)),
+            partial(own.cube.fetch, name=own.statistic),
+        )
         with (folder / ZARR).writing() as write:
-            for tile in own.cube.tiling.tiles(sheet):
-                block, packed = own.cube.fetch(tile, own.statistic)
+            for tile, (block, packed) in zip(tiles, folder.overlapped(fetch, tiles), strict=True):
                 if packed:
                     index = *own.level, *own.cube.tiling.index(tile)
                     write(zarr_maps.chunk_name(own.variable, index), packed)

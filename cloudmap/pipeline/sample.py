@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 
 from cloudmap.covariates.covariate import Covariate
 from cloudmap.covariates.engine import Engine
-from cloudmap.covariates.stack import coded
+from cloudmap.covariates.stack import at_cells
 from cloudmap.errors import InputError
 from cloudmap.pipeline.coverage import Coverage, cover, name_of
 from cloudmap.pipeline.plan import OUTSIDE_AREA, Plan
 from cloudmap.pipeline.survey import require_enough
 from cloudmap.samples.observations import Survey
-from cloudmap.store.shelf import absent
+from cloudmap.store.overlap import WIDE
+from cloudmap.store.shelf import Stored, absent
 
 MOST_CLASSES = 1000
 """Of one covariate, among the samples."""
@@ -67,21 +68,20 @@ def _at_sites(
     todo = {place: own for place, own in zip(stored, covariates, strict=True) if place in missing}
     groups = workspace.tiling.group(rows, cols) if todo else []
     by_tile = engine.map(
-        "sample", partial(_at_cells, tuple(todo.values())), [(rows[g], cols[g]) for g in groups]
+        "sample", partial(at_cells, tuple(todo.values())), [(rows[g], cols[g]) for g in groups]
     )
-    for i, place in enumerate(todo):
-        place.put(
-            {
-                "values": np.hstack([found[i] for found in by_tile])[
-                    :, np.argsort(np.concatenate(groups))
-                ]
-            }
-        )
-    return [place.get()["values"] for place in stored]
+    order = np.argsort(np.concatenate(groups or [rows]))
+    made = {
+        place: np.hstack([found[i] for found in by_tile])[:, order] for i, place in enumerate(todo)
+    }
 
+    def values(place: Stored) -> NDArray:
+        if place not in made:
+            return place.get()["values"]
+        place.put({"values": made[place]})
+        return made[place]
 
-def _at_cells(covariates: Sequence[Covariate], cells: tuple[NDArray, NDArray]) -> list[NDArray]:
-    return [coded(covariate.layers, covariate.at(*cells)) for covariate in covariates]
+    return list(workspace.cache.overlapped(values, stored, WIDE))
 
 
 def _limit_classes(plan: Plan, X: NDArray) -> None:

@@ -56,6 +56,10 @@ class File:
     signer: Signer | None = field(default=None, compare=False)
     alone: bool = field(default=True, compare=False)
 
+    @property
+    def is_remote(self) -> bool:
+        return "://" in self.href
+
 
 Beside = Callable[[tuple["Asset", ...], bool], NDArray]
 """Reads a mosaic of other assets, as classes or not, at the pixels in hand."""
@@ -63,6 +67,10 @@ Beside = Callable[[tuple["Asset", ...], bool], NDArray]
 
 class Rule(Protocol):
     """A change to an asset's pixels before they are resampled. As a dataclass it enters keys."""
+
+    @property
+    def companions(self) -> tuple["Asset", ...]:
+        """The other assets that it reads."""
 
     def apply(self, values: NDArray, beside: Beside) -> NDArray: ...
 
@@ -82,6 +90,11 @@ class Asset:
     footprint: Bounds | None = field(default=None, compare=False)
     sidecars: tuple[File, ...] = ()
     rules: tuple[Rule, ...] = ()
+
+    @property
+    def files(self) -> set[File]:
+        """Its own, and those that its rules read."""
+        return {self.file}.union(*(own.files for rule in self.rules for own in rule.companions))
 
     def then(self, rule: Rule) -> "Asset":
         return replace(self, rules=(*self.rules, rule))

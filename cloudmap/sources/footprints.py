@@ -5,7 +5,10 @@ depend on the tiling. Here the projection is evaluated on a lattice that is anch
 interpolated in between, so a cell's footprint is the same in every window.
 """
 
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache, partial
 
 import numpy as np
 from affine import Affine
@@ -79,6 +82,17 @@ class Footprints:
     cover: Window
     stencil: list[NDArray] = field(default_factory=list)
     """The resampler's weights, kept for later bands and dates."""
+
+
+def remembered(grid: Grid) -> Callable[[Window, Pixels], Footprints]:
+    """``footprints``, worked out once for the last few windows, however many threads ask."""
+    cached, lock = lru_cache(maxsize=4)(partial(footprints, grid)), threading.Lock()
+
+    def find(window: Window, pixels: Pixels) -> Footprints:
+        with lock:
+            return cached(window, pixels)
+
+    return find
 
 
 def footprints(grid: Grid, window: Window, pixels: Pixels) -> Footprints:

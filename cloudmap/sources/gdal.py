@@ -60,7 +60,7 @@ def environment() -> rasterio.Env:
 
 def open_raster(file: File) -> rasterio.DatasetReader:
     """Open a file inside ``environment()``. A remote TIFF is read without looking for sidecars."""
-    alone = "://" in file.href and urlsplit(file.href).path.lower().endswith((".tif", ".tiff"))
+    alone = file.is_remote and urlsplit(file.href).path.lower().endswith((".tif", ".tiff"))
     listing = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR"} if alone and file.alone else {}
     with rasterio.Env(**listing), warnings.catch_warnings():
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
@@ -84,7 +84,7 @@ def retrying(file: File, action: Callable[[], T]) -> T:
 
     Each has a new signature, since GDAL does not say whether a read failed on an expired one.
     """
-    pauses = [0.0] * bool(file.signer) + list(_PAUSES) if "://" in file.href else []
+    pauses = [0.0] * bool(file.signer) + list(_PAUSES) if file.is_remote else []
     while True:
         try:
             return action()

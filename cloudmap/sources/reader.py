@@ -5,9 +5,9 @@ from __future__ import annotations
 import contextlib
 import itertools
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 import rasterio
@@ -19,7 +19,7 @@ from cloudmap.sources import files, gdal
 from cloudmap.sources.asset import Asset, File, reaching
 from cloudmap.sources.bands import Bands
 from cloudmap.sources.decode import decode
-from cloudmap.sources.footprints import Pixels, footprints
+from cloudmap.sources.footprints import Pixels, remembered
 
 MOST_PIXELS = 1 << 24
 """A window that needs more source pixels than this is read in parts."""
@@ -42,13 +42,14 @@ class Reader:
     Overviews are never used, since nothing says how they were resampled.
     """
 
-    def __init__(self, grid: Grid) -> None:
-        self._grid = grid
+    def __init__(self, grid: Grid, beside: Reader | None = None) -> None:
+        """A reader for another thread shares the footprints of the one that it works ``beside``."""
+        self.grid = grid
         self._environment = gdal.environment()
         self._open: dict[File, rasterio.DatasetReader] = {}
         self._bands = Bands()
         self._used: set[File] = set()
-        self._footprints = lru_cache(maxsize=4)(partial(footprints, grid))
+        self._footprints: Callable = beside._footprints if beside else remembered(grid)
 
     def __enter__(self) -> Reader:
         self._environment.__enter__()
@@ -83,7 +84,7 @@ class Reader:
 
     def _placed(self, assets: Sequence[Asset], window: Window) -> list[tuple[Pixels, _Piece]]:
         """The assets that may reach a window, each on the lattice of the first that it lines up with."""
-        bounds = self._grid.crop(window.grow(1)).bounds
+        bounds = self.grid.crop(window.grow(1)).bounds
         lattices: dict[Pixels, Pixels] = {}
         placed = []
         for asset in reaching(assets, bounds):
@@ -101,7 +102,7 @@ class Reader:
     def _read_lattice(
         self, pixels: Pixels, pieces: list[_Piece], window: Window, classes: bool
     ) -> NDArray[np.float32]:
-        if offset := pixels.offset(Pixels(self._grid.crs, self._grid.transform, pixels.west)):
+        if offset := pixels.offset(Pixels(self.grid.crs, self.grid.transform, pixels.west)):
             return self._paste(pieces, window.shift(*offset), classes)
         boxes = self._footprints(window, pixels)
         held = _hull([piece.extent.overlap(boxes.cover) for piece in pieces])

@@ -30,7 +30,7 @@ def resample(
         return out
     row, col, todo = boxes.cover.row, boxes.cover.col, np.ones(out.shape, bool)
     if not boxes.stencil:
-        boxes.stencil.extend(_stencil(row, col, *geometry))
+        boxes.stencil[:] = _stencil(row, col, *geometry)  # whole, since threads share it
     first, share = boxes.stencil
     _bilinear(values, held.row - row, held.col - col, first, share, out, todo)
     _average(values, (held.row, held.col, *geometry), out, np.flatnonzero(todo))

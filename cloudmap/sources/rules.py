@@ -35,6 +35,10 @@ class Index:
     name: str
     bands: tuple[tuple[Asset, ...], ...]
 
+    @property
+    def companions(self) -> tuple[Asset, ...]:
+        return sum(self.bands, ())
+
     def apply(self, values: NDArray, beside: Beside) -> NDArray:
         bands = [values, *(beside(assets, False) for assets in self.bands)]
         return getattr(indices, self.name)(*bands)
@@ -56,6 +60,7 @@ class Observed:
 class Reclassified:
     table: Reclassification
     subject: str
+    companions = ()
 
     def apply(self, values: NDArray, beside: Beside) -> NDArray:
         return self.table.apply(values, self.subject)

@@ -9,7 +9,7 @@ import os
 import shutil
 import uuid
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -17,6 +17,8 @@ from typing import Any
 
 import fsspec
 import numpy as np
+
+from cloudmap.store.overlap import LANES, Item, Result, overlapped
 
 _WRITTEN_TOGETHER = 12
 _MEDIA_TYPES = {
@@ -70,6 +72,12 @@ class Folder:
         # To read in parts, s3fs would ask for each object's size first, which doubles the requests.
         options = {"max_concurrency": 1} if protocol == "s3" else {}
         return fsspec.filesystem(protocol, use_listings_cache=False, **options)
+
+    def overlapped(
+        self, function: Callable[[Item], Result], items: Iterable[Item], lanes: int = LANES
+    ) -> Generator[Result, None, None]:
+        """``map`` for a function that waits on this store. On a disk, threads would gain nothing."""
+        return overlapped(function, items, 1 if self.is_local else lanes)
 
     def names(self) -> set[str]:
         """The folder's own files and folders; none if it does not exist."""

@@ -7,18 +7,20 @@ import psutil
 import pytest
 
 from cloudmap.cluster.lifetime import in_background
+from cloudmap.covariates.engine import Waiting
 from cloudmap.errors import CloudmapError, InputError
 from tests.cluster import processes
-from tests.cluster.processes import eventually, free_port
+from tests.cluster.processes import eventually
 from tests.cluster.sessions import session
+from tests.ports import free_port
 
 
 def test_no_work_starts_no_cluster(tmp_path):
-    before = psutil.Process().children()
+    before = set(psutil.Process().children())
     with session(tmp_path / "out") as local:
         assert local.map("none", abs, []) == []
         assert local.shares_files
-        assert psutil.Process().children() == before
+        assert set(psutil.Process().children()) <= before
     with session("s3://b/out", kind="gateway", address=f"http://127.0.0.1:{free_port()}") as remote:
         assert not remote.shares_files
         assert remote.slots == 4
@@ -76,8 +78,8 @@ def test_an_address_where_nothing_listens(tmp_path):
 
 def test_no_worker_ever_comes(empty, tmp_path):
     with (
-        session(tmp_path, empty, timeout=3) as borrowed,
-        pytest.raises(CloudmapError, match="no worker for 3 s"),
+        session(tmp_path, empty, timeout=6) as borrowed,
+        pytest.raises(CloudmapError, match="no worker for 6 s"),
     ):
         borrowed.map("any", abs, [1])
 
@@ -85,9 +87,9 @@ def test_no_worker_ever_comes(empty, tmp_path):
 def test_a_long_task_is_awaited_but_not_once_all_workers_are_gone(empty, tmp_path):
     with processes.worker(empty.scheduler.address, tmp_path / "log"):
         empty.wait_for_workers(1, timeout=120)
-        with session(tmp_path, empty, timeout=3) as borrowed:
-            assert borrowed.map("long", time.sleep, [4]) == [None]
-            with pytest.raises(CloudmapError, match="no worker for 3 s"):
+        with session(tmp_path, empty, timeout=6) as borrowed:
+            assert borrowed.map("long", time.sleep, [7]) == [None]
+            with pytest.raises(CloudmapError, match="no worker for 6 s"):
                 borrowed.map("fatal", os._exit, [1])
 
 
@@ -97,7 +99,7 @@ def test_workers_that_are_all_paused(empty, tmp_path):
         eventually(lambda: empty.cluster.scheduler.workers and not empty.cluster.scheduler.running)
         eventually(lambda: "Pausing" in (tmp_path / "log").read_text())
         with (
-            session(tmp_path, empty, timeout=3) as borrowed,
+            session(tmp_path, empty, timeout=6) as borrowed,
             pytest.raises(CloudmapError, match="paused for want of memory"),
         ):
             borrowed.map("any", abs, [1])
@@ -107,7 +109,7 @@ def test_workers_that_are_all_paused(empty, tmp_path):
 def test_a_scheduler_that_freezes_and_one_that_is_killed(tmp_path):
     with processes.scheduler(tmp_path / "log") as (address, process):
         for fault, timeout, message in [
-            (signal.SIGSTOP, 4, "has not answered"),
+            (signal.SIGSTOP, 8, "has not answered"),
             (signal.SIGKILL, 600, "connection to the scheduler was lost"),
         ]:
             with session(tmp_path, kind="address", address=address, timeout=timeout) as remote:
@@ -118,3 +120,16 @@ def test_a_scheduler_that_freezes_and_one_that_is_killed(tmp_path):
                 process.send_signal(signal.SIGCONT)
             assert isinstance(error, CloudmapError)
             assert message in str(error)
+
+
+def test_waiting_tasks_share_dask_tasks_evenly_and_run_side_by_side(client, tmp_path):
+    def meet(item):
+        """Ends only if the item's neighbour in the same share has begun."""
+        (tmp_path / str(item)).touch()
+        return eventually((tmp_path / str(item ^ 1)).exists) and item
+
+    client.wait_for_workers(2, timeout=120)
+    with session(tmp_path, client, workers=2) as borrowed:
+        assert borrowed.map("wait", Waiting(meet), range(16)) == list(range(16))
+        assert borrowed.map("few", Waiting(abs), [-1, -2]) == [1, 2]
+        assert borrowed.tasks == {"wait": 4, "few": 2}

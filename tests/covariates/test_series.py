@@ -14,7 +14,9 @@ from cloudmap.covariates.covariate import Workspace
 from cloudmap.errors import InputError
 from cloudmap.grid import Grid, Tiling, Window
 from cloudmap.job.source import Planning
+from cloudmap.sources.reader import Reader
 from cloudmap.store.folder import Folder
+from tests import web
 from tests.covariates.scenery import (
     GRID,
     SECTIONS,
@@ -255,3 +257,33 @@ def test_the_client_does_not_hold_every_date_of_every_tile(tmp_path):
     source = write(tmp_path / "a.tif", np.ones((200, 24, 30), np.uint8), descriptions=days)
     (peak,) = peaks(partial(send_tile_by_tile, plan(series(source=source), tmp_path, tile=2)))
     assert peak < 30 * 200 * 180
+
+
+@pytest.mark.parametrize(("one_mask_file", "readers"), [(False, 1 + len(DATES)), (True, 1)])
+def test_remote_dates_are_read_side_by_side_unless_they_share_a_file(
+    tmp_path, one_mask_file, readers
+):
+    clouds = np.random.default_rng(1).integers(0, 6, VALUES.shape, dtype=np.uint8)
+    write(tmp_path / "clouds.tif", clouds, descriptions=DATES.date)
+    for date, values, cloud in zip(DATES.date, VALUES, clouds, strict=True):
+        write(tmp_path / f"ndvi_{date}.tif", values)
+        write(tmp_path / f"cloud_{date}.tif", cloud)
+    shifted = replace(GRID, left=GRID.left + 7)
+
+    def found(place, folder):
+        each = {
+            name: [f"{place}/{name}_{date}.tif" for date in DATES.date]
+            for name in ("ndvi", "cloud")
+        }
+        mask = {"source": f"{place}/clouds.tif" if one_mask_file else each["cloud"], "drop": [0]}
+        return derive(series(source=each["ndvi"], mask=mask), folder, shifted)
+
+    expected = found(tmp_path, tmp_path / "local")
+    with (
+        web.serve(tmp_path) as url,
+        mock.patch.object(
+            Reader, "__enter__", autospec=True, side_effect=Reader.__enter__
+        ) as entered,
+    ):
+        assert_same(expected, found(url, tmp_path / "remote"))
+    assert len(entered.call_args_list) == readers

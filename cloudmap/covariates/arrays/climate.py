@@ -65,7 +65,7 @@ def _dates(array: xr.DataArray, variable: str) -> tuple[str, list[datetime.date]
 
 
 def _normals_block(normals: Normals, dates: list[datetime.date], values: NDArray) -> NDArray:
-    return np.stack(list(normals.year(dates, values.__getitem__)))
+    return np.stack(list(normals.year(dates, lambda order: (values[i] for i in order))))
 
 
 def _bioclim_block(names: tuple[str, ...], numbers: Sequence[int], *monthly: NDArray) -> NDArray:

@@ -6,13 +6,14 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from cloudmap.covariates.engine import Engine
+from cloudmap.covariates.engine import Engine, waiting_on
 from cloudmap.covariates.terrain.extent import cell_size, spacing
 from cloudmap.covariates.terrain.seams import SOLUTION, Patch, Seams, file_name, rim
 from cloudmap.covariates.terrain.steps import LABEL, Band
 from cloudmap.grid import Tiling, Window
 from cloudmap.store.cube import Cube
 from cloudmap.store.folder import Folder
+from cloudmap.store.overlap import WIDE
 from cloudmap.terrain.depressions import Basins, Passes, spill
 from cloudmap.terrain.flats import flat_rank, flat_steps
 from cloudmap.terrain.flow import Network, Transit, area_unit
@@ -27,7 +28,7 @@ def fill(dem: Band, engine: Engine, cube: Cube) -> None:
         if not cube.folder.exists(SOLUTION):
             found = (cube.folder / "passes").names()
             tiles = [tile for tile in seams.rims if file_name(tile) not in found]
-            engine.map(LABEL, partial(_store_passes, dem, cube), tiles)
+            engine.map(LABEL, waiting_on(cube.folder, partial(_store_passes, dem, cube)), tiles)
             engine.map(LABEL, _solve_seams, [cube])
         levels = cube.folder.read_arrays(SOLUTION)["levels"]
     seams.finish(engine, cube, levels, partial(_filled, dem))
@@ -54,8 +55,10 @@ def _store_passes(dem: Band, cube: Cube, tile: Window) -> None:
 def _solve_seams(cube: Cube) -> None:
     seams = Seams.of(cube.tiling, _abutting)
     ends, heights = [], []
-    for tile, places in seams.rims.items():
-        passes = Passes(**(cube.folder / "passes").read_arrays(file_name(tile)))
+    folder = cube.folder / "passes"
+    stored = folder.overlapped(folder.read_arrays, map(file_name, seams.rims), WIDE)
+    for arrays, places in zip(stored, seams.rims.values(), strict=True):
+        passes = Passes(**arrays)
         ends.append(np.append(0, places + 1).astype(np.int32)[passes.ends])
         heights.append(passes.height)
     joined = Passes(np.concatenate(ends), np.concatenate(heights))

@@ -13,11 +13,12 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from cloudmap.covariates.engine import Engine
+from cloudmap.covariates.engine import Engine, waiting_on
 from cloudmap.covariates.terrain.steps import LABEL
 from cloudmap.grid import Grid, Tiling, Window
 from cloudmap.store.cube import Cube
 from cloudmap.store.folder import Folder
+from cloudmap.store.overlap import WIDE
 
 SOLUTION = "seams.npz"
 CHECKPOINT_SECONDS = 30.0
@@ -66,7 +67,7 @@ class Seams:
     ) -> None:
         """Store the tiles that a cube lacks. ``make`` takes a tile and the values on its rim."""
         items = [(tile, values[..., self.rims[tile]]) for tile in cube.pending()]
-        engine.map(LABEL, partial(_store, cube, make), items)
+        engine.map(LABEL, waiting_on(cube.folder, partial(_store, cube, make)), items)
 
 
 def _store(cube: Cube, make: Callable[..., Iterable[NDArray]], item: tuple) -> None:
@@ -122,8 +123,7 @@ def settle(quantity: Spreading, engine: Engine, cube: Cube) -> None:
     if len(seams.rows):
         values = _solve(quantity, engine, cube, seams, values)
         notes = cube.folder / _NOTES
-        for name in notes.names() & set(map(file_name, seams.rims)):
-            notes.remove(name)
+        list(notes.overlapped(notes.remove, notes.names() & set(map(file_name, seams.rims)), WIDE))
     seams.finish(engine, cube, values, partial(_layers, quantity, cube.tiling))
 
 
@@ -150,7 +150,7 @@ def _solve(
             for tile in due
         ]
         changed = np.zeros(len(seams.rows), np.bool_)
-        results = engine.map(LABEL, partial(_probe, quantity, cube), items)
+        results = engine.map(LABEL, waiting_on(cube.folder, partial(_probe, quantity, cube)), items)
         for tile, found in zip(due, results, strict=True):
             changed[owned[tile]] = (found != values[:, owned[tile]]).any(axis=0)
             values[:, owned[tile]] = found

@@ -101,7 +101,10 @@ def run_chains(engine: Engine, chains: Sequence[Sequence[Step]]) -> None:
 
 
 def _run_chain(engine: Engine, chain: Sequence[Step]) -> None:
-    unfinished = [step for step in chain if step.cube.pending()]
+    lacking = (
+        chain[0].cube.folder.overlapped(lambda step: step.cube.pending(), chain) if chain else ()
+    )
+    unfinished = list(itertools.compress(chain, lacking))
     for small, steps in itertools.groupby(unfinished, lambda step: step.is_small):
         if small:  # one task, since a round trip to the cluster would take longer than the work
             engine.map(LABEL, partial(_run_steps, _InPlace()), [tuple(steps)])
@@ -115,7 +118,7 @@ def _run_steps(engine: Engine, steps: Iterable[Step]) -> None:
 
 
 def _by_tile(make: Callable[[Window], Iterable[NDArray]], engine: Engine, cube: Cube) -> None:
-    complete(engine, LABEL, cube, make)
+    complete(engine, LABEL, cube, make, light=True)
 
 
 def _at_once(make: Callable[[], NDArray], engine: Engine, cube: Cube) -> None:
