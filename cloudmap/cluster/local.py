@@ -4,6 +4,7 @@ import contextlib
 import logging
 from collections.abc import Callable, Iterator
 
+import dask
 import distributed
 
 from cloudmap.cluster import launcher
@@ -24,15 +25,16 @@ def local_client(
     workers: int, failed: Callable[[str], None] | None = None
 ) -> Iterator[distributed.Client]:
     """``failed`` hears why workers are no longer restarted. By default the client then closes."""
-    scheduler = distributed.LocalCluster(
-        n_workers=0,
-        host="127.0.0.1",
-        protocol="tcp",
-        scheduler_port=0,
-        dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-        silence_logs=logging.CRITICAL,
-    )
+    with dask.config.set(launcher.UNWATCHED):
+        scheduler = distributed.LocalCluster(
+            n_workers=0,
+            host="127.0.0.1",
+            protocol="tcp",
+            scheduler_port=0,
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+        )
     with (
         scheduler,
         distributed.Client(scheduler, set_as_default=False) as client,

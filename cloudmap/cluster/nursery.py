@@ -17,7 +17,7 @@ import threading
 from concurrent.futures import Future
 from typing import Any, NoReturn
 
-from cloudmap.cluster.launcher import KILLED_TOO_OFTEN, MOST_RESTARTS
+from cloudmap.cluster.launcher import KILLED_TOO_OFTEN, MOST_RESTARTS, UNWATCHED
 
 MOST_CRASHES = 3
 """Of a worker's restarts, how many may follow an error of its own rather than a signal."""
@@ -98,8 +98,10 @@ def _end_with_parent() -> None:
 
 
 async def _serve(scheduler: str) -> None:
+    import dask
     import distributed
 
+    dask.config.set(UNWATCHED)
     # A task's failure is the client's to report, once.
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     # Tasks keep their results in the store, so Dask has nothing to spill and no reason to pause.

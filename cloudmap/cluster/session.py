@@ -18,7 +18,7 @@ from cloudmap.cluster.lifetime import Lifetime
 from cloudmap.cluster.preflight import SAME_IMAGE, Admission, check_dask, sees_our_files
 from cloudmap.cluster.progress import Progress
 from cloudmap.cluster.watch import LOST, Watch
-from cloudmap.covariates.engine import Item, Result, Shares, Waiting
+from cloudmap.covariates.engine import Item, Light, Result, Shares
 from cloudmap.covariates.remote import Workers
 from cloudmap.covariates.retries import persist
 from cloudmap.errors import CloudmapError, InputError
@@ -91,13 +91,14 @@ class Session:
     @property
     def slots(self) -> int:
         """About how many tasks run at once."""
-        threads = self._ask(distributed.Client.nthreads) if self._client else {}
+        known = self._client is None or self._kind == "local"
+        threads = {} if known else self._ask(distributed.Client.nthreads)
         return max(sum(threads.values()), self._settings.size)
 
     def map(
         self, label: str, task: Callable[[Item], Result], items: Sequence[Item]
     ) -> list[Result]:
-        if isinstance(task, Waiting) and len(items) > 1 and len(items) > (slots := self.slots):
+        if isinstance(task, Light) and len(items) > 1 and len(items) > (slots := self.slots):
             shares = Shares(items, slots)
             return [result for own in self.map(label, task.together, shares) for result in own]
         if not items:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 import dask
 from numpy.typing import NDArray
@@ -33,19 +33,24 @@ class Engine(Protocol):
 
 
 @dataclass(frozen=True)
-class Waiting(Generic[Item, Result]):
-    """A task that mostly waits on the network, and needs little enough memory to run beside others.
+class Light(Generic[Item, Result]):
+    """A task that is short and holds only a few layers, so an engine may run several items in one.
 
-    An engine may give it several items in one Dask task, through ``together``.
+    If it ``waits`` on the network they run side by side, and otherwise in turn.
     """
 
     task: Callable[[Item], Result]
+    waits: bool
+
+    @classmethod
+    def on(cls, store: Folder, task: Callable[[Item], Result]) -> Self:
+        return cls(task, not store.is_local)
 
     def __call__(self, item: Item) -> Result:
         return self.task(item)
 
     def together(self, items: Sequence[Item]) -> list[Result]:
-        return list(overlapped(self.task, items, len(items)))
+        return list(overlapped(self.task, items, len(items) if self.waits else 1))
 
 
 @dataclass(frozen=True)
@@ -61,10 +66,6 @@ class Shares(Sequence):
     def __getitem__(self, index: Any) -> Any:
         start, stop = (len(self.items) * edge // len(self) for edge in (index, index + 1))
         return [self.items[i] for i in range(start, stop)]
-
-
-def waiting_on(store: Folder, task: Callable[[Item], Result]) -> Callable[[Item], Result]:
-    return task if store.is_local else Waiting(task)
 
 
 class Threads:
@@ -92,14 +93,14 @@ def complete(
 ) -> None:
     """Compute and store the tiles that a cube lacks. ``make`` gives every layer of one tile.
 
-    It is ``light`` if it holds only a few layers, so that tiles can wait for the store together.
+    With ``light``, it is short and holds only a few layers.
     """
     tiles = cube.pending()
     each = tiles_in_a_task(len(tiles), len(cube.names) * cube.tiling.size**2)
     store = partial(_store, cube, make)
     engine.map(
         label,
-        waiting_on(cube.folder, store) if light else store,
+        Light.on(cube.folder, store) if light else store,
         [tiles[i : i + each] for i in range(0, len(tiles), each)],
     )
 

@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self
 
 from numpy.typing import NDArray
 
-from cloudmap.covariates.engine import Engine, Waiting, tiles_in_a_task
+from cloudmap.covariates.engine import Engine, Light, tiles_in_a_task
 from cloudmap.grid import Grid, Window
 from cloudmap.sources.reader import Reader
 from cloudmap.store.cube import Cube
@@ -34,7 +34,7 @@ def ingest_sources(
     count = min(tiles_in_a_task(len(tiles), size**2), MOST_TILES)
     shares = _Shares(cube.grid, _joined(tiles, count * size), sources)
     store = partial(_store, cube, layers)
-    engine.map("ingest", Waiting(store) if waits else store, shares)
+    engine.map("ingest", Light(store, waits) if waits else store, shares)
 
 
 def _joined(tiles: Sequence[Window], widest: int) -> list[Window]:

@@ -29,6 +29,8 @@ IN_FLIGHT_BYTES = 64 << 20
 """Likewise for their pickled items, each of which may list the assets of hundreds of dates."""
 PER_THREAD = 2
 """Tasks for each of the cluster's threads that are kept there whatever those two limits say."""
+BATCH, BATCH_BYTES = 32, 1 << 20
+"""Of one message to the scheduler, which costs it far less than a message for each task."""
 INLINE_BYTES = 1 << 20
 """The most that one call spends on sending a copy of its function with each item."""
 
@@ -71,21 +73,32 @@ class Workers:
         running = distributed.as_completed(loop=self._client.loop)
         function = self._share(cloudpickle.dumps(task), len(items))
 
-        def submit() -> None:
+        def next_batch() -> dict[int, bytes]:
             nonlocal held
-            while waiting and self._has_room(len(sent), held):
+            batch: dict[int, bytes] = {}
+            most = held + BATCH_BYTES
+            while waiting and len(batch) < BATCH and held < most:
+                if not self._has_room(len(sent) + len(batch), held):
+                    break
                 position = waiting.popleft()
-                item = cloudpickle.dumps(items[position])
-                future = self._submit(label, item, function)
-                sent[future] = position, len(item)
-                held += len(item)
-                running.add(future)
+                batch[position] = cloudpickle.dumps(items[position])
+                held += len(batch[position])
+            return batch
+
+        def submit() -> None:
+            while batch := next_batch():
+                futures = self._submit(label, list(batch.values()), function)
+                for future, (position, item) in zip(futures, batch.items(), strict=True):
+                    sent[future] = position, len(item)
+                    running.add(future)
 
         try:
             submit()
             for future in running:
                 position, size = sent[future]
-                results[position] = future.result()
+                # Fetching a result is a round trip through the scheduler, and most are None.
+                if future.status != "finished" or future.type is not type(None):
+                    results[position] = future.result()
                 with self._lock:
                     self._live.discard(future)
                 del sent[future]
@@ -117,20 +130,21 @@ class Workers:
         return self._client.submit(bytes, function, key=f"function-{uuid.uuid4().hex}")
 
     def _submit(
-        self, label: str, item: bytes, function: bytes | distributed.Future
-    ) -> distributed.Future:
-        call = pickle.dumps(partial(_run, self._admit, item))
+        self, label: str, items: list[bytes], function: bytes | distributed.Future
+    ) -> list[distributed.Future]:
+        calls = [pickle.dumps(partial(_run, self._admit, item)) for item in items]
         with self._lock:
             if self._stopped:
                 raise CancelledError
-            future = self._client.submit(
+            futures = self._client.map(
                 operator.call,
-                Task(None, pickle.loads, call),
-                function,
-                key=f"{label}-{uuid.uuid4().hex}",
+                [Task(None, pickle.loads, call) for call in calls],
+                [function] * len(calls),
+                key=[f"{label}-{uuid.uuid4().hex}" for _ in calls],
+                pure=False,
             )
-            self._live.add(future)
-        return future
+            self._live.update(futures)
+        return futures
 
     def _cancel(self, futures: set[distributed.Future]) -> None:
         with self._lock:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cloudmap.covariates.covariate import Covariate, lanes
-from cloudmap.covariates.engine import Engine, complete, waiting_on
+from cloudmap.covariates.engine import Engine, Light, complete
 from cloudmap.errors import InputError
 from cloudmap.grid import Window
 from cloudmap.pipeline.plan import Plan
@@ -91,7 +91,7 @@ def spread_points(coverage: Coverage, engine: Engine) -> NDArray[np.float64]:
             cells := np.vstack(
                 engine.map(
                     "sample",
-                    waiting_on(cube.folder, partial(_lattice, cube, step)),
+                    Light.on(cube.folder, partial(_lattice, cube, step)),
                     list(cube.tiling.tiles()),
                 )
             )

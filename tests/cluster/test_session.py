@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from cloudmap.cluster.lifetime import in_background
-from cloudmap.covariates.engine import Waiting
+from cloudmap.covariates.engine import Light
 from cloudmap.errors import CloudmapError, InputError
 from tests.cluster import processes
 from tests.cluster.processes import eventually
@@ -130,6 +130,6 @@ def test_waiting_tasks_share_dask_tasks_evenly_and_run_side_by_side(client, tmp_
 
     client.wait_for_workers(2, timeout=120)
     with session(tmp_path, client, workers=2) as borrowed:
-        assert borrowed.map("wait", Waiting(meet), range(16)) == list(range(16))
-        assert borrowed.map("few", Waiting(abs), [-1, -2]) == [1, 2]
+        assert borrowed.map("wait", Light(meet, True), range(16)) == list(range(16))
+        assert borrowed.map("few", Light(abs, True), [-1, -2]) == [1, 2]
         assert borrowed.tasks == {"wait": 4, "few": 2}

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from cloudmap.covariates.engine import Engine, waiting_on
+from cloudmap.covariates.engine import Engine, Light
 from cloudmap.covariates.terrain.extent import cell_size, spacing
 from cloudmap.covariates.terrain.seams import SOLUTION, Patch, Seams, file_name, rim
 from cloudmap.covariates.terrain.steps import LABEL, Band
@@ -28,7 +28,7 @@ def fill(dem: Band, engine: Engine, cube: Cube) -> None:
         if not cube.folder.exists(SOLUTION):
             found = (cube.folder / "passes").names()
             tiles = [tile for tile in seams.rims if file_name(tile) not in found]
-            engine.map(LABEL, waiting_on(cube.folder, partial(_store_passes, dem, cube)), tiles)
+            engine.map(LABEL, Light.on(cube.folder, partial(_store_passes, dem, cube)), tiles)
             engine.map(LABEL, _solve_seams, [cube])
         levels = cube.folder.read_arrays(SOLUTION)["levels"]
     seams.finish(engine, cube, levels, partial(_filled, dem))

@@ -13,7 +13,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from cloudmap.covariates.engine import Engine, waiting_on
+from cloudmap.covariates.engine import Engine, Light
 from cloudmap.covariates.terrain.steps import LABEL
 from cloudmap.grid import Grid, Tiling, Window
 from cloudmap.store.cube import Cube
@@ -67,7 +67,7 @@ class Seams:
     ) -> None:
         """Store the tiles that a cube lacks. ``make`` takes a tile and the values on its rim."""
         items = [(tile, values[..., self.rims[tile]]) for tile in cube.pending()]
-        engine.map(LABEL, waiting_on(cube.folder, partial(_store, cube, make)), items)
+        engine.map(LABEL, Light.on(cube.folder, partial(_store, cube, make)), items)
 
 
 def _store(cube: Cube, make: Callable[..., Iterable[NDArray]], item: tuple) -> None:
@@ -150,7 +150,7 @@ def _solve(
             for tile in due
         ]
         changed = np.zeros(len(seams.rows), np.bool_)
-        results = engine.map(LABEL, waiting_on(cube.folder, partial(_probe, quantity, cube)), items)
+        results = engine.map(LABEL, Light.on(cube.folder, partial(_probe, quantity, cube)), items)
         for tile, found in zip(due, results, strict=True):
             changed[owned[tile]] = (found != values[:, owned[tile]]).any(axis=0)
             values[:, owned[tile]] = found
