@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import TYPE_CHECKING
@@ -24,6 +23,7 @@ from cloudmap.sources import files
 from cloudmap.sources.asset import File
 from cloudmap.store.cube import Cube
 from cloudmap.store.folder import Folder
+from cloudmap.store.overlap import LANES, overlapped
 
 if TYPE_CHECKING:
     import xarray
@@ -84,9 +84,8 @@ def make_plan(job: Job) -> Plan:
     index = read_part(stored, MODELS) if stored else None
     reach = cache(lambda: index["variogram_range"] if index else _variogram_range(survey))
     bounded = index is None or index.get("bounded_margin", False)
-    with ThreadPoolExecutor(8) as pool:
-        planning = Planning(workspace, reach, None if area.is_whole_grid else area, bounded)
-        planned = tuple(pool.map(partial(_covariate, job, planning), job.covariates))
+    planning = Planning(workspace, reach, None if area.is_whole_grid else area, bounded)
+    planned = tuple(overlapped(partial(_covariate, job, planning), job.covariates, 2 * LANES))
     every_file = tuple(dict.fromkeys([*read, *find_all(File, (area, planned))]))
     asked = reach() if reach.cache_info().currsize else None
     return Plan(job, workspace, area, Stack(planned), survey, zones, stored, asked, every_file)

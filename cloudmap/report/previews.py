@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +16,7 @@ from cloudmap.report.contents import APPLICABLE, Map
 from cloudmap.report.page import data_url
 from cloudmap.sources import gdal
 from cloudmap.sources.asset import File
+from cloudmap.store.overlap import WIDE, overlapped
 
 BUDGET = 6_000_000
 """Pixels, for all the maps of a page. Each takes about half a byte of it."""
@@ -54,9 +54,9 @@ class Preview:
 def read_previews(maps: Sequence[Map], grid: Grid) -> dict[Map, Preview]:
     weights = [_WEIGHTS.get(own.statistic, 1) for own in maps]
     shapes = [_shape(grid, BUDGET * weight / sum(weights)) for weight in weights]
-    # From S3 most of the time is spent waiting. On a disk, each thread's start in GDAL would cost more.
-    with ThreadPoolExecutor(8 if "://" in maps[0].href else 2) as pool:
-        values = dict(zip(maps, pool.map(_read, maps, shapes), strict=True))
+    lanes = WIDE if "://" in maps[0].href else 2  # the other workers have nothing left to do
+    read = overlapped(lambda pair: _read(*pair), zip(maps, shapes, strict=True), lanes)
+    values = dict(zip(maps, read, strict=True))
     kin = defaultdict(list)
     for own in maps:
         kin[own.property, own.family].append(values[own])

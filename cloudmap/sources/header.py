@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import rasterio
@@ -13,6 +12,7 @@ from cloudmap.grid import Bounds, Grid
 from cloudmap.projection import reproject_bounds
 from cloudmap.sources import files, gdal
 from cloudmap.sources.asset import Asset, Coding, File
+from cloudmap.store.overlap import WIDE, overlapped
 
 
 @dataclass(frozen=True)
@@ -107,8 +107,8 @@ def read_headers(patterns: Sequence[str], numbered: bool = False) -> list[Header
     hrefs = dict.fromkeys(
         href for pattern in patterns for href in sorted(files.expand(pattern), key=order)
     )
-    with ThreadPoolExecutor(8) as pool:
-        return list(pool.map(lambda href: read_header(files.find(href)), hrefs))
+    lanes = WIDE if any("://" in href for href in hrefs) else 1
+    return list(overlapped(lambda href: read_header(files.find(href)), hrefs, lanes))
 
 
 def _by_number(href: str) -> str:

@@ -1,14 +1,18 @@
 """Wait for several requests at once. Object storage answers each after tens of milliseconds."""
 
+import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Sized
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import cache
 from typing import TypeVar
 
 LANES = 4
 """For work that holds a tile's pixels while it waits."""
 WIDE = 16
 """For work that holds little."""
+THREADS = 64
+"""Of one process, shared by all its calls."""
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -19,16 +23,31 @@ def overlapped(
 ) -> Generator[Result, None, None]:
     """Like ``map``, with up to ``lanes`` calls under way in threads, ahead of the caller.
 
-    With one lane it uses no thread. However it ends, it first waits for the calls under way.
+    One lane or one item needs no thread. If a call fails, no other outlives the error.
     """
-    if lanes <= 1:
+    if lanes <= 1 or (isinstance(items, Sized) and len(items) == 1):
         yield from map(function, items)
         return
-    under_way: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(lanes) as pool:
+    under_way: deque[tuple[Future[Result], Item]] = deque()
+
+    def oldest() -> Result:
+        future, item = under_way.popleft()
+        # Making a call that no thread has taken yet keeps nested calls from waiting for ever.
+        return function(item) if future.cancel() else future.result()
+
+    try:
         for item in items:
-            under_way.append(pool.submit(function, item))
-            if len(under_way) > lanes:
-                yield under_way.popleft().result()
+            done = [oldest()] if len(under_way) == lanes else []
+            under_way.append((_pool(os.getpid()).submit(function, item), item))
+            yield from done
         while under_way:
-            yield under_way.popleft().result()
+            yield oldest()
+    except Exception:
+        wait([future for future, _ in under_way if not future.cancel()])
+        raise
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Threads are kept, since each has its own connections and copy of PROJ's database to open."""
+    return ThreadPoolExecutor(THREADS, "overlap")

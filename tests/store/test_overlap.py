@@ -35,12 +35,22 @@ def test_an_error_reaches_the_caller_and_no_call_outlives_it():
 
     with pytest.raises(ZeroDivisionError):
         list(overlapped(invert, range(-2, 1000), 4))
-    assert sorted(begun) == sorted(ended) == list(range(-2, 5))
+    assert sorted(begun) == sorted(ended)
+    assert max(begun) < 4
+
+
+def test_nested_calls_end_even_when_they_outnumber_the_threads():
+    def row(i):
+        return sum(overlapped(lambda j: i * j, range(5), 5))
+
+    assert list(overlapped(row, range(300), 300)) == [10 * i for i in range(300)]
 
 
 def test_only_object_storage_gets_threads(tmp_path):
     def threads(folder):
-        return set(folder.overlapped(lambda _: threading.current_thread(), range(5)))
+        together = threading.Barrier(1 if folder.is_local else 2, timeout=60)
+        meet = folder.overlapped(lambda _: (together.wait(), threading.get_ident())[1], range(2))
+        return set(meet)
 
-    assert threads(Folder.at(tmp_path)) == {threading.current_thread()}
-    assert threading.current_thread() not in threads(Folder("s3://bucket/out"))
+    assert threads(Folder.at(tmp_path)) == {threading.get_ident()}
+    assert len(threads(Folder("s3://bucket/out"))) == 2

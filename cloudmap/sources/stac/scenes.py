@@ -3,7 +3,6 @@
 import contextlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 from cloudmap.errors import InputError, suggest
@@ -15,6 +14,7 @@ from cloudmap.sources.signing import Signer
 from cloudmap.sources.stac.footprint import footprint
 from cloudmap.sources.stac.item import Description, Item
 from cloudmap.sources.stac.presets import Preset, require_clear_offset
+from cloudmap.store.overlap import WIDE, overlapped
 
 
 @dataclass(frozen=True)
@@ -90,8 +90,7 @@ class ItemScenes:
         return bool(measured) and any(key in item.assets for item in self._items for key in keys)
 
     def _assets(self, part: Part) -> list[Asset]:
-        with ThreadPoolExecutor(8) as pool:
-            return list(pool.map(lambda item: self._asset(item, part), self._items))
+        return list(overlapped(lambda item: self._asset(item, part), self._items, WIDE))
 
     def _asset(self, item: Item, part: Part) -> Asset:
         with _understanding(item):
