@@ -81,7 +81,7 @@ CASES = {
         (Step("Harmonics", _FROM_FILES, {"xarray": "xarray.harmonics"}),),
     ),
     "components": Case(
-        partial(series, cloudy=0, keys="harmonics = 0\ncomponents = 3"),
+        partial(series, cloudy=0, keys="components = 3"),
         (512, 2048),
         (Step("Components", _FROM_FILES, {"scikit-learn": "sklearn.components"}),),
     ),

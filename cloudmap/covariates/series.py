@@ -8,12 +8,14 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from cloudmap.covariates.components import Components
 from cloudmap.covariates.covariate import Covariate, Layer, Workspace
 from cloudmap.covariates.engine import Engine, complete
 from cloudmap.covariates.ingest import ingest_sources
 from cloudmap.covariates.stored import Images, StoredLayers
 from cloudmap.errors import InputError
 from cloudmap.grid import Window
+from cloudmap.series.components import require_components
 from cloudmap.series.days import day_numbers
 from cloudmap.series.harmonics import Harmonics
 from cloudmap.sources.reader import Reader
@@ -78,8 +80,6 @@ class Series(StoredLayers):
             fit = workspace.cube("derive", settings.fitted, recipe)
         area = area if settings.components else None
         if settings.components:
-            from cloudmap.series.components import require_components  # loads numba
-
             require_components(settings.components, len(dates), subject)
             names = [f"pc{number + 1}" for number in range(settings.components)]
             scores = workspace.cube("derive", names, ("components", VERSION, stack, area))
@@ -126,8 +126,6 @@ class Series(StoredLayers):
                     "Lengthen the period, loosen the mask, or lower harmonics."
                 )
         if self.scores:
-            from cloudmap.covariates.components import Components  # loads numba
-
             Components(self.name, self.stack, self.dates, self.scores).complete(engine, self.area)
 
 

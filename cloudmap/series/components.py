@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from cloudmap.errors import InputError
@@ -118,6 +117,8 @@ def require_components(components: int, dates: int, subject: str) -> None:
 
 def _bridged(times: NDArray, values: NDArray) -> Iterator[tuple[slice, NDArray, NDArray]]:
     """Blocks that stay in cache: which cells, their series without gaps, and which have enough."""
+    from cloudmap.series.bridging import bridge  # loads numba
+
     dates = len(times)
     flat = np.ascontiguousarray(values, np.float32).reshape(dates, -1)
     elapsed = (times - times[0]).astype(np.float32)
@@ -125,37 +126,5 @@ def _bridged(times: NDArray, values: NDArray) -> Iterator[tuple[slice, NDArray, 
     width = max(_BLOCK_VALUES // dates, 512) // 32 * 32 + 16
     for start in range(0, flat.shape[1], width):
         cells = slice(start, min(start + width, flat.shape[1]))
-        block, counts = _bridge(elapsed, flat, cells.start, cells.stop)
+        block, counts = bridge(elapsed, flat, cells.start, cells.stop)
         yield cells, block, counts >= min(FEWEST_OBSERVATIONS, dates)
-
-
-@njit(nogil=True, cache=True, error_model="numpy")
-def _bridge(times: NDArray, values: NDArray, start: int, stop: int) -> tuple[NDArray, NDArray]:
-    dates, n = len(times), stop - start
-    out, counts = np.empty((dates, n)), np.zeros(n, np.int32)
-    # Row d + 1 holds each cell's latest observation up to date d, and its time.
-    before, when = np.empty((dates + 1, n), np.float32), np.empty((dates + 1, n), np.float32)
-    after, then = np.empty(n, np.float32), np.empty(n, np.float32)
-    for j in range(n):
-        before[0, j] = when[0, j] = after[j] = then[j] = np.nan
-    for date in range(dates):
-        row, time = values[date, start:stop], times[date]
-        old, old_time, new, new_time = before[date], when[date], before[date + 1], when[date + 1]
-        for j in range(n):
-            value, kept, kept_time = row[j], old[j], old_time[j]
-            valid = abs(value) < np.inf
-            new[j] = value if valid else kept
-            new_time[j] = time if valid else kept_time
-            counts[j] += valid
-    for date in range(dates - 1, -1, -1):
-        last, last_time, time, line = before[date + 1], when[date + 1], times[date], out[date]
-        for j in range(n):
-            early, early_time, late, late_time = last[j], last_time[j], after[j], then[j]
-            here = early_time == time
-            late = early if here else late
-            late_time = time if here else late_time
-            after[j], then[j] = late, late_time
-            between = early + (late - early) * ((time - early_time) / (late_time - early_time))
-            level = early if early == early else late
-            line[j] = between if between == between else level
-    return out, counts
