@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 import numpy as np
-from numcodecs import CRC32C, blosc
+from numcodecs import CRC32C, Blosc
 from numpy.typing import NDArray
 
 from cloudmap.errors import LostResultError
@@ -22,7 +22,14 @@ from cloudmap.store.blocks import decompress_rows
 from cloudmap.store.folder import Folder
 from cloudmap.store.recent import CHUNKS
 
-_BLOSC = {"cname": "lz4", "clevel": 5, "shuffle": "shuffle", "typesize": 4, "blocksize": 0}
+CODEC = Blosc("lz4", 5, Blosc.SHUFFLE)
+_BLOSC = {
+    "cname": CODEC.cname,
+    "clevel": CODEC.clevel,
+    "shuffle": "shuffle",
+    "typesize": 4,
+    "blocksize": 0,
+}
 _CHECKSUM_BYTES = 4
 _FETCHED_TOGETHER = 16
 _RECORD = re.compile(rb"\[(0|[1-9]\d*)(, (0|[1-9]\d*))*\]")
@@ -65,8 +72,7 @@ class Cube:
                     chunk = self._filled(layer[tile.within(window)], tile)
                     counts.append(chunk.size - int(np.count_nonzero(np.isnan(chunk))))
                     if counts[-1]:
-                        packed = blosc.compress(chunk, b"lz4", _BLOSC["clevel"], blosc.SHUFFLE)
-                        write(self._chunk(index, tile), bytes(CRC32C().encode(packed)))
+                        write(self._chunk(index, tile), bytes(CRC32C().encode(CODEC.encode(chunk))))
         self.folder.write_many(
             {self._record(tile): json.dumps(counts).encode() for tile, counts in valid.items()}
         )

@@ -6,6 +6,7 @@ import numpy as np
 
 from cloudmap.grid import Tiling
 from cloudmap.projection import parse_crs
+from cloudmap.store.cube import CODEC
 from cloudmap.store.folder import Folder
 
 
@@ -20,7 +21,6 @@ def create_group(
     Each depth is a label, a top and a bottom. A chunk is one tile at one depth.
     """
     import zarr
-    from numcodecs import Blosc
 
     grid, crs = tiling.grid, parse_crs(tiling.grid.crs)
     metadata: dict = {}
@@ -80,7 +80,7 @@ def create_group(
             chunks=(1, *tiling.tile(0, 0).shape)[first:],
             dtype="<f4",
             fill_value=np.nan,
-            compressors=Blosc("lz4", 5, Blosc.SHUFFLE),
+            compressors=CODEC,
             attributes={**shared, **attributes},  # type: ignore[dict-item]
         )
     zarr.consolidate_metadata(metadata, zarr_format=2)
