@@ -13,10 +13,13 @@ from cloudmap.pipeline.products import Product
 from cloudmap.series.harmonics import Harmonics
 from cloudmap.sources import gdal
 from cloudmap.store import recent
+from cloudmap.store.overlap import LANES
 
 # Rough costs on one core, fitted to the runs in docs/performance.md.
 WORKER_BYTES = 300 << 20
-START_SECONDS = 5.0
+LIGHT_BYTES = 120
+"""For each cell of a tile that is read or analysed as terrain."""
+START_SECONDS = 2.5
 LAYER_SECONDS = 3e-8
 """To make, store or publish one cell of one layer."""
 FIT_SECONDS = 8e-5
@@ -78,7 +81,10 @@ def _memory(plan: Plan, cells: int, maps: int) -> int:
     )
     n = max((len(own.kept()) for own in plan.survey.observations), default=0) if plan.survey else 0
     fitting = 8 * (2 * n * _bases(plan, n)[0] + 6 * n * len(plan.stack.columns))
-    deriving = cells * max([120, *(own.bytes_per_cell for own in find_all(Harmonics, plan.stack))])
+    light = LIGHT_BYTES * (1 if plan.output.is_local else LANES)
+    deriving = cells * max(
+        [light, *(own.bytes_per_cell for own in find_all(Harmonics, plan.stack))]
+    )
     for section, own in zip(plan.job.covariates.values(), plan.stack.covariates, strict=True):
         if isinstance(section, TerrainSection) and set(WHOLE) & set(section.attributes):
             deriving = max(deriving, BYTES_PER_WHOLE_CELL * own.cubes[0].grid.window.size)
