@@ -69,20 +69,29 @@ def exact(table, new, fitted):
     return r2_score(new.y, tuned.transform.inverse(np.concatenate(mean))), seconds
 
 
+def prediction(predictor, X):
+    """The distributions at X, and the least seconds a cell for their means and sds."""
+    found, seconds = min(
+        (timed(lambda: predictor.predict(X)) for _ in range(3)), key=lambda r: r[1]
+    )
+    return found, (seconds + timed(found.sd)[1]) / len(X)
+
+
 def main():
     threadpool_limits(1)
     whole = continent(SAMPLES + CELLS)
     table, new = whole.take(np.arange(SAMPLES)), whole.take(np.arange(SAMPLES, SAMPLES + CELLS))
     fitted, seconds = timed(lambda: train_process(table, ProcessSettings()))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    found, own = min(
-        (timed(lambda: fitted.predictor.predict(new.X)) for _ in range(3)), key=lambda r: r[1]
-    )
-    own = (own + timed(found.sd)[1]) / CELLS
+    found, own = prediction(fitted.predictor, new.X)
+    # The same covariates on 250 m cells side by side, as in a tile of a map.
+    tile = np.c_[new.X[:, :-2], 4e6 + 250 * np.transpose(np.divmod(np.arange(CELLS), 128))]
+    mapped = prediction(fitted.predictor, tile)[1]
     low, high = found.quantile([0.05, 0.95])
     print("| Figure | Value |\n|---|---:|")
     print(f"| Fit, hyperparameters included | {seconds:.0f} s |\n| Peak memory | {peak:.1f} GiB |")
     print(f"| Mean and sd of a scattered cell | {own * 1e6:.0f} µs |")
+    print(f"| Mean and sd of a cell in a tile | {mapped * 1e6:.0f} µs |")
     print(f"| Explained variance | {r2_score(new.y, found.mean()):.4f} |")
     print(f"| 90% interval covers | {np.mean((low <= new.y) & (new.y <= high)):.1%} |", flush=True)
     explained, peer = exact(table, new, fitted)

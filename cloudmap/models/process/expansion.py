@@ -9,9 +9,8 @@ from numba.extending import is_jitted
 
 from cloudmap.models.process.fused import sweep
 from cloudmap.models.process.kernel import Kernel
-from cloudmap.models.process.matern import CLOSED_FORMS
 from cloudmap.models.process.packing import Packed, pack
-from cloudmap.models.process.plane import Plane, Sums
+from cloudmap.models.process.plane import NODES, Plane, Sums
 from cloudmap.models.process.triangular import Triangle, explain, triangle
 
 Precision = Literal["short", "single", "mixed", "double"]
@@ -36,6 +35,8 @@ class Expansion:
         points: (m, features).
         weights: (sums, m).
         root: (m, m) lower triangular, or None if these points explain no variance.
+        steps: (features,) of a lattice that the points lie on, if they do. The kernel then has one
+            term, and in ``short`` precision distances are taken in integers.
     """
 
     kernel: Kernel
@@ -43,6 +44,7 @@ class Expansion:
     weights: np.ndarray
     root: np.ndarray | None = None
     precision: Precision = "double"
+    steps: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         # Compiled loops check no index, and these arrays may come from a file.
@@ -51,8 +53,11 @@ class Expansion:
             self.weights.shape[1:] == (size,)
             and (self.root is None or self.root.shape == (size, size))
             and all(term.rates.shape == (width,) for term in self.kernel.terms)
+            and (self.steps is None or self.steps.shape == (width,))
         ):
             raise ValueError("an expansion needs points, weights and a root of matching shapes")
+        if self.steps is not None and [term.planar for term in self.kernel.terms] != [False]:
+            raise ValueError("a lattice needs one term of three features or more")
 
     def evaluate(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The sums, (sums, n), and the explained variance, (n,), at points (n, features)."""
@@ -60,13 +65,17 @@ class Expansion:
             return self._plane.sums(points[:, self.kernel.active]), np.zeros(len(points))
         return self._pairwise(points)
 
+    def times(self, weights: np.ndarray) -> np.ndarray:
+        """(m,) the points' own covariance, which is never stored, times a vector in short precision."""
+        return replace(self, weights=weights[None], precision="short").evaluate(self.points)[0][0]
+
     @cached_property
     def _plane(self) -> Plane | None:
         """The quicker way, for a mean in x and y alone over many points."""
         if self.root is not None or len(self.points) < MANY or len(self.kernel.active) != 2:
             return None
         flat = Expansion(*self.kernel.compact(self.points), self.weights, None, self.precision)
-        return Plane(flat.points, flat._over)
+        return Plane(flat.points, flat._over, NODES[TYPES[self.precision][0]])
 
     def _over(self, rows: np.ndarray) -> Sums:
         return replace(self, points=self.points[rows], weights=self.weights[:, rows])._sums
@@ -76,16 +85,16 @@ class Expansion:
 
     def _pairwise(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         few = self.precision == "double" and len(points) <= FEW
-        if (
-            few
-            or not is_jitted(explain)
-            or any(term.nu not in CLOSED_FORMS for term in self.kernel.terms)
-        ):
+        if few or not is_jitted(explain):
             found = np.hstack(
                 [self._plain(own) for own in np.array_split(points, 1 + len(points) // 256)]
             )
-        else:
+        elif self.steps is None or self.precision != "short":
             found = sweep(self._packed, self._triangle, points)
+        else:
+            found = sweep(self._on_lattice, self._triangle, points)
+            if (far := np.isnan(found[0])).any():
+                found[:, far] = sweep(self._packed, self._triangle, points[far])
         return found[:-1], found[-1]
 
     def _plain(self, points: np.ndarray) -> np.ndarray:
@@ -95,7 +104,12 @@ class Expansion:
 
     @cached_property
     def _packed(self) -> Packed:
-        return pack(self.kernel, self.points, self.weights, np.dtype(TYPES[self.precision][0]))
+        dtype = np.dtype(TYPES[self.precision][0])
+        return pack(self.kernel, self.points, self.weights, dtype, None)
+
+    @cached_property
+    def _on_lattice(self) -> Packed:
+        return pack(self.kernel, self.points, self.weights, np.dtype(np.float32), self.steps)
 
     @cached_property
     def _triangle(self) -> Triangle:

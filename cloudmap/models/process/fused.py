@@ -5,6 +5,7 @@ used without leaving the cache. A cell's result does not depend on the others in
 """
 
 import math
+from typing import Any
 
 import numba
 import numpy as np
@@ -14,11 +15,14 @@ from cloudmap.models.process.lanes import (
     any_below,
     clip,
     load,
+    pair,
     power_of_two,
     rint,
     sqrt,
     store,
 )
+from cloudmap.models.process.lattice import LARGEST
+from cloudmap.models.process.matern import LEAST_SQUARE, MOST_SQUARE, look_up
 from cloudmap.models.process.packing import Packed
 from cloudmap.models.process.panels import ROWS, aligned, multiply
 from cloudmap.models.process.triangular import Triangle, explain, keep
@@ -27,40 +31,58 @@ from cloudmap.models.process.triangular import Triangle, explain, keep
 NEGLIGIBLE = 36.0
 
 _LN_2, _LOG2_E = math.log(2), 1 / math.log(2)
-_compiled = numba.njit(error_model="numpy")
+# Only ``_sweep`` calls these, and the wrappers for other callers take a while to compile.
+_INNER: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_compiled = numba.njit(error_model="numpy", **_INNER)
 
 
 def sweep(basis: Packed, root: Triangle, cells: np.ndarray) -> np.ndarray:
-    """(sums + 1, n) the weighted sums and then the explained variance, at cells (n, features)."""
+    """(sums + 1, n) the weighted sums and then the explained variance, at cells (n, features).
+
+    On a lattice, the first sum is NaN at a cell that is out of the integers' reach.
+    """
     if cells.shape[1:] != basis.points.shape[1:]:
         raise ValueError("cells and basis need matching shapes")
-    own, other = basis.blocks.dtype, root.blocks.dtype
+    own, other = basis.weights.dtype, root.blocks.dtype
     out = np.zeros((-(-len(cells) // CELLS), len(basis.weights) + 1, CELLS))
+    left = panel = aligned((len(basis.columns), CELLS), own)
+    squares, total = aligned((2, ROWS, CELLS), own)
+    products = squares
+    if len(basis.gains):
+        left, products = (aligned((n, CELLS), basis.blocks.dtype) for n in (len(panel), ROWS))
     _sweep(
         basis,
         root,
         np.require(cells, float, ["C", "W"]),
-        (
-            aligned((len(basis.columns), CELLS), own),
-            *aligned((2, ROWS, CELLS), own),
-            np.empty((len(basis.forms), len(basis.columns) + 1), np.intp),
-        ),
+        (panel, left, products, squares, total),
         (aligned((root.blocks.shape[1], CELLS), other), aligned((ROWS, CELLS), other)),
         out,
+        # Numba compiles no branch that needs an argument which is None.
+        basis.gains if len(basis.gains) else None,
+        basis.tables if basis.tables.size else None,
     )
     return out.transpose(1, 0, 2).reshape(out.shape[1], len(out) * CELLS)[:, : len(cells)]
 
 
 @numba.njit(nogil=True, cache=True, error_model="numpy")
 def _sweep(
-    basis: Packed, root: Triangle, cells: np.ndarray, room: tuple, root_room: tuple, out: np.ndarray
+    basis: Packed,
+    root: Triangle,
+    cells: np.ndarray,
+    room: tuple,
+    root_room: tuple,
+    out: np.ndarray,
+    gains: np.ndarray | None,
+    tables: np.ndarray | None,
 ) -> None:
-    (panel, squares, total, live), (kept, scratch) = room, root_room
+    (panel, left, products, squares, total), (kept, scratch) = room, root_room
     starts, weights, blocks, forms = basis.starts, basis.weights, basis.blocks, basis.forms
     for number in range(len(out)):
         own, sums = cells[number * CELLS : (number + 1) * CELLS], out[number]
         for t in range(len(forms)):
-            live[t, -1] = _lift(basis, t, own, panel, live[t])
+            _lift(basis, t, own, panel)
+        if gains is not None:
+            _round(gains, len(own), panel, left, sums)
         for block in range(len(blocks)):
             for r in range(ROWS):
                 store(total, r, 0)
@@ -68,15 +90,16 @@ def _sweep(
                 if starts[t + 1] - starts[t] == 4:
                     _squares_in_plane(blocks, block, starts[t], panel, squares)
                 else:
-                    multiply(blocks, block, panel, live[t], live[t, -1], squares)
-                    limits, close = load(panel, starts[t + 1] - 2) * basis.close, False
-                    for r in range(ROWS):
-                        close |= any_below(load(squares, r), limits)
-                    if close:
+                    stop = basis.dense[t] if gains is None else blocks.shape[1]
+                    multiply(blocks, block, left, starts[t], stop, products)
+                    if _squares_from_products(basis, block, t, panel, products, squares):
                         _refine(basis, block, t, own, panel, squares)
-                _add_covariances(
-                    forms[t, 0], forms[t, 1], forms[t, 2], basis.series, squares, total
-                )
+                if tables is None or basis.tabulated[t] < 0:
+                    _add_covariances(
+                        forms[t, 0], forms[t, 1], forms[t, 2], basis.series, squares, total
+                    )
+                else:
+                    _add_tabulated(forms[t, 0], tables[basis.tabulated[t]], squares, total)
             for i in range(len(weights)):
                 part = load(total, 0) * weights[i, block * ROWS]
                 for r in range(1, ROWS):
@@ -88,27 +111,58 @@ def _sweep(
 
 
 @_compiled
-def _lift(basis: Packed, t: int, cells: np.ndarray, panel: np.ndarray, live: np.ndarray) -> int:
-    """Fill in a term's lines of the panel, list those that are not all zero, and count them.
-
-    Neighbouring cells have few of a covariate's classes, so most indicators drop out.
-    """
+def _lift(basis: Packed, t: int, cells: np.ndarray, panel: np.ndarray) -> None:
+    """Fill in a term's lines of the panel."""
     first, extra = basis.starts[t], basis.starts[t + 1] - 2
+    rounded = min(len(basis.gains), basis.dense[t])
     for c in range(len(cells)):
         norm = 0.0
         for line in range(first, extra):
-            value = cells[c, basis.columns[line]] * basis.rates[line]
+            value = (cells[c, basis.columns[line]] - basis.shifts[line]) * basis.rates[line]
+            if line < rounded:
+                # The norm must be that of the cell which the integers stand for.
+                value = np.rint(value * basis.gains[line]) / basis.gains[line]
             panel[line, c] = value
             norm += value * value
             if extra - first == 2:
                 panel[line + 2, c] = value - panel[line, c]
         if extra - first != 2:
-            panel[extra, c], panel[extra + 1, c] = norm, 1
-    count = 0
-    for line in range(first, extra + 2):
-        live[count], values = line, load(panel, line)
-        count += any_below(values, 0) or any_below(0, values)
-    return count
+            panel[extra, c] = norm
+
+
+@_compiled
+def _round(
+    gains: np.ndarray, count: int, panel: np.ndarray, pairs: np.ndarray, sums: np.ndarray
+) -> None:
+    """The panel's dense lines as int16 pairs. A cell that does not fit them is marked."""
+    for line in range(0, len(gains), 2):
+        first = clip(load(panel, line) * gains[line], -LARGEST, LARGEST)
+        second = clip(load(panel, line + 1) * gains[line + 1], -LARGEST, LARGEST)
+        store(pairs, line // 2, pair(first, second))
+    for line in range(len(gains)):
+        for c in range(count):
+            if abs(panel[line, c]) * gains[line] > LARGEST:
+                sums[0, c] = np.nan
+
+
+@_compiled
+def _squares_from_products(
+    basis: Packed, block: int, t: int, panel: np.ndarray, products: np.ndarray, squares: np.ndarray
+) -> bool:
+    """Add the norms and the sparse features. Returns whether any distance is too short to trust."""
+    norms, close = load(panel, basis.starts[t + 1] - 2), False
+    limits = norms * basis.close
+    for r in range(ROWS):
+        i = block * ROWS + r
+        square = norms + basis.norms[t, i]
+        at = t * len(basis.points) + i
+        for entry in range(basis.spans[at], basis.spans[at + 1]):
+            square = square + load(panel, basis.entries[entry]) * basis.amounts[entry]
+        store(squares, r, load(products, r))  # This turns integers into floats.
+        square = square + load(squares, r) * basis.unit
+        store(squares, r, square)
+        close |= any_below(square, limits)
+    return close
 
 
 @_compiled
@@ -157,3 +211,14 @@ def _add_covariances(
         for coefficient in series[2:]:
             near_one = near_one * rest + coefficient
         store(total, r, (c0 + s * (c1 + s * c2)) * near_one * power_of_two(power) + load(total, r))
+
+
+@_compiled
+def _add_tabulated(
+    variance: float, table: np.ndarray, squares: np.ndarray, total: np.ndarray
+) -> None:
+    for r in range(ROWS):
+        store(squares, r, clip(load(squares, r), LEAST_SQUARE, MOST_SQUARE))
+        for c in range(CELLS):
+            squares[r, c] = look_up(squares[r, c], table)
+        store(total, r, load(squares, r) * variance + load(total, r))

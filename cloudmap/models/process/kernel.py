@@ -86,17 +86,17 @@ def distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
             step = np.subtract.outer(left, right)
             squares += np.square(step, out=step)
     else:
-        squares = _lift_left(a) @ lift_right(b).T
+        squares = _lift_left(a) @ _lift_right(b).T
         # What is no larger than the rounding of the product is a point's distance from itself.
         squares[squares < 4e-15 * np.einsum("ij,ij->i", a, a)[:, None]] = 0
     return np.sqrt(squares, out=squares)
 
 
 def _lift_left(a: np.ndarray) -> np.ndarray:
-    """Rows (a, ‖a‖², 1), whose product with those of ``lift_right`` is ‖a − b‖²."""
+    """Rows (a, ‖a‖², 1), whose product with those of ``_lift_right`` is ‖a − b‖²."""
     return np.column_stack([a, np.einsum("ij,ij->i", a, a), np.ones(len(a))])
 
 
-def lift_right(b: np.ndarray) -> np.ndarray:
+def _lift_right(b: np.ndarray) -> np.ndarray:
     """Rows (−2b, 1, ‖b‖²)."""
     return np.column_stack([-2 * b, np.ones(len(b)), np.einsum("ij,ij->i", b, b)])

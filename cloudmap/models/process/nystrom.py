@@ -88,25 +88,15 @@ class Approximation:
     def solve_joined(self) -> np.ndarray:
         """The samples' weights with the local kernel acting across blocks too, so no seam shows."""
         loadings, noises = self.basis.loadings, self.noise + self.seen.known
-        local = self._product(self.local)
+        local = Expansion(self.local, self.seen.points, self.seen.values[None]).times
         return self._iterate(lambda w: loadings @ (w @ loadings) + local(w) + noises * w, 1e-4, 200)
 
-    def solve_whole(self, kernel: Kernel, noises: np.ndarray) -> np.ndarray:
-        """The samples' weights in the exact process, to a hundredth of their sd or for 25 rounds."""
-        whole = self._product(kernel)
-        return self._iterate(lambda w: whole(w) + noises * w, 1e-2, 25)
+    def solve_whole(self, parts: list[Expansion], noises: np.ndarray) -> np.ndarray:
+        """The samples' weights in the exact process, to a hundredth of their sd or for 25 rounds.
 
-    def _product(self, kernel: Kernel) -> Callable[[np.ndarray], np.ndarray]:
-        """Multiplication by the samples' covariance, which is never stored."""
-        # Neighbours share a panel, and so most of their classes.
-        order = np.concatenate([rows for rows, _ in self.blocks])
-        terms, points = kernel.compact(self.seen.points[order])
-
-        def multiply(weights: np.ndarray) -> np.ndarray:
-            expansion = Expansion(terms, points, weights[None, order], precision="short")
-            return expansion.evaluate(points)[0][0][np.argsort(order)]
-
-        return multiply
+        ``parts`` have every sample, and their kernels add up to the process's.
+        """
+        return self._iterate(lambda w: sum(each.times(w) for each in parts) + noises * w, 1e-2, 25)
 
     def _iterate(self, multiply: Callable, tolerance: float, rounds: int) -> np.ndarray:
         """Conjugate gradients, with this approximation as the preconditioner."""

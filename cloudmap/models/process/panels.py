@@ -1,7 +1,7 @@
 """The innermost step of a matrix product, held in vector registers, for use inside compiled loops.
 
-BLAS would write every product to memory before the next step could use it, cannot skip a class
-that no cell has, and has no 16-bit integers, which x86 processors multiply twice as fast as float32.
+BLAS would write every product to memory before the next step could use it, and has no 16-bit
+integers, which x86 processors multiply twice as fast as float32.
 Numba does not keep a block of sums in registers by itself, so this step is written in LLVM's
 portable vector instructions.
 """
@@ -35,24 +35,24 @@ def aligned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
 
 @intrinsic
 def multiply(
-    _: Any, blocks: Any, block: Any, panel: Any, steps: Any, count: Any, out: Any
+    _: Any, blocks: Any, block: Any, panel: Any, start: Any, stop: Any, out: Any
 ) -> Typed | None:
-    """out[r, c] = Σ blocks[block, k, r] · panel[k, c], over the first ``count`` k in ``steps``.
+    """out[r, c] = Σ blocks[block, k, r] · panel[k, c], over k from ``start`` up to ``stop``.
 
     ``blocks`` is (any, k, ROWS), ``panel`` (k, CELLS) and ``out`` (ROWS, CELLS), in C order and of
     one type. An int32 stands for two int16, whose two products are added. Sums may wrap around.
     """
-    arrays = (blocks, panel, steps, out)
+    arrays = (blocks, panel, out)
     if any(array.layout != "C" for array in arrays) or not blocks.dtype == panel.dtype == out.dtype:
         return None
-    return types.void(blocks, types.intp, panel, steps, types.intp, out), _generate
+    return types.void(blocks, types.intp, panel, types.intp, types.intp, out), _generate
 
 
 def _generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: tuple) -> None:
-    blocks, panel, steps, out = (
-        context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 2, 3, 5)
+    blocks, panel, out = (
+        context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 2, 5)
     )
-    block, count = arguments[1], arguments[4]
+    block, low, high = arguments[1], arguments[3], arguments[4]
     number = context.get_data_type(signature.args[0].dtype)
     register = _register_bits(context.codegen().magic_tuple()[2])
     vector = ir.VectorType(number, register // signature.args[0].dtype.bitwidth)
@@ -66,7 +66,9 @@ def _generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: tu
     def as_vector(pointer: ir.Value) -> ir.Value:
         return builder.bitcast(pointer, vector.as_pointer())
 
-    first = builder.mul(block, builder.extract_value(blocks.shape, 1))
+    depth = builder.extract_value(blocks.shape, 1)
+    first = builder.mul(block, depth)
+    ahead = builder.add(first, builder.add(depth, depth))
     for start in range(0, CELLS, across * vector.count):
         columns = range(start, start + across * vector.count, vector.count)
         sums = {
@@ -74,8 +76,10 @@ def _generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: tu
             for row in range(ROWS)
             for column in columns
         }
-        with cgutils.for_range(builder, count) as loop:
-            k = builder.load(builder.gep(steps.data, [loop.index]))
+        with cgutils.for_range_slice(builder, low, high, block.type(1)) as (k, _):
+            if not start:
+                # A large basis does not fit the cache, and each block is used just once a panel.
+                _prefetch(builder, at(blocks, builder.add(ahead, k), ROWS, 0))
             cells = {c: builder.load(as_vector(at(panel, k, CELLS, c)), align=4) for c in columns}
             for row in range(ROWS):
                 factor = builder.load(at(blocks, builder.add(first, k), ROWS, row))
@@ -86,8 +90,16 @@ def _generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: tu
                         _add_product(builder, builder.load(total), copies, cells[column]), total
                     )
         for (row, column), total in sums.items():
-            place = as_vector(at(out, count.type(row), CELLS, column))
+            place = as_vector(at(out, block.type(row), CELLS, column))
             builder.store(builder.load(total), place, align=4)
+
+
+def _prefetch(builder: ir.IRBuilder, pointer: ir.Value) -> None:
+    """Start to load an address. It need not be valid."""
+    address = builder.bitcast(pointer, cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, INT32, INT32, INT32])
+    prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(prefetch, [address, INT32(0), INT32(3), INT32(1)])
 
 
 def _register_bits(features: str) -> int:

@@ -90,8 +90,8 @@ class ProcessPredictor:
                 f"points_{i}": each.points[:, each.kernel.active],
                 f"weights_{i}": each.weights,
             }
-            if each.root is not None:
-                arrays[f"root_{i}"] = each.root
+            optional = {f"root_{i}": each.root, f"steps_{i}": each.steps}
+            arrays |= {key: value for key, value in optional.items() if value is not None}
         return {key: np.asarray(value) for key, value in arrays.items()}
 
     @classmethod
@@ -119,4 +119,5 @@ def _expansion(arrays: Mapping[str, np.ndarray], i: int) -> Expansion:
     points = np.zeros((len(stored), terms.shape[1] - 2))
     points[:, kernel.active] = stored
     precision = cast(Precision, str(arrays["precision"]))
-    return Expansion(kernel, points, arrays[f"weights_{i}"], arrays.get(f"root_{i}"), precision)
+    root, steps = arrays.get(f"root_{i}"), arrays.get(f"steps_{i}")
+    return Expansion(kernel, points, arrays[f"weights_{i}"], root, precision, steps)

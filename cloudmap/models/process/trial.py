@@ -36,9 +36,10 @@ def fastest_safe(
     trial = _Trial(predictor, training, np.random.default_rng(0))
     cells = trial.cells(basis)
     exact, steady = predictor.predict(cells, rows=FEW), True
+    lattice = any(each.steps is not None for each in predictor.expansions)
     for precision in ("short", "single", "mixed"):
-        # It shares its centre with the one before, and each that is tried has to be compiled.
-        if precision == "single" and not steady:
+        # Off a lattice it has the centre of the one before, and each that is tried has to be compiled.
+        if precision == "single" and not steady and not lattice:
             continue
         fast = predictor.with_precision(precision)
         found = fast.predict(cells)

@@ -20,7 +20,7 @@ _INT16, _INT32 = 2**15 - 2, 2**31 - 1
 class Triangle(NamedTuple):
     """root · k = units ∘ (blocks · (k − level) · gain) + offsets.
 
-    A block of ROWS covariances takes ``depth`` lines of a panel, and ``lines`` counts them all off.
+    A block of ROWS covariances takes ``depth`` lines of a panel.
     """
 
     blocks: np.ndarray
@@ -29,24 +29,23 @@ class Triangle(NamedTuple):
     level: float
     gain: float
     depth: int
-    lines: np.ndarray
 
 
 def triangle(root: np.ndarray, level: float, prior: float, dtype: np.dtype) -> Triangle:
     """A lower triangular root, (m, m), for covariances from 0 to ``prior``. int32 means int16 pairs."""
     root = np.pad(root, (0, -len(root) % ROWS))
-    offsets, lines = level * root.sum(axis=1), np.arange(len(root))
+    offsets = level * root.sum(axis=1)
     if dtype.kind == "f":
         # Entries this small would only make denormal numbers, which many processors are slow on.
         rows = np.where(np.abs(root) < 1e-18, 0, root).astype(dtype)
-        return Triangle(in_blocks(rows), np.ones(len(root)), offsets, level, 1.0, ROWS, lines)
+        return Triangle(in_blocks(rows), np.ones(len(root)), offsets, level, 1.0, ROWS)
     gain, sizes = _INT16 / max(level, prior - level), np.abs(root)
     # No cell has more than the prior explained. Rounding adds half a step of k and of the root.
     largest = gain * (prior**0.5 + np.abs(offsets)) + sizes.sum(axis=1)
     room = _INT32 - len(root) * (_INT16 + 1) / 2
     steps = np.maximum(sizes.max(axis=1, initial=0) / _INT16, largest / room)
     pairs = np.rint(root / steps[:, None]).astype(np.int16, order="C").view(np.int32)
-    return Triangle(in_blocks(pairs), steps / gain, offsets, level, gain, ROWS // 2, lines)
+    return Triangle(in_blocks(pairs), steps / gain, offsets, level, gain, ROWS // 2)
 
 
 @numba.njit
@@ -69,7 +68,7 @@ def explain(
     """Put each cell's explained variance in a row of ``out``, which is float64 and zero there."""
     zero = total = load(out, row)
     for block in range(len(root.blocks)):
-        multiply(root.blocks, block, panel, root.lines, (block + 1) * root.depth, scratch)
+        multiply(root.blocks, block, panel, 0, (block + 1) * root.depth, scratch)
         for r in range(ROWS):
             i = block * ROWS + r
             image = (zero + load(scratch, r)) * root.units[i] + root.offsets[i]

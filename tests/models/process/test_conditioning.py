@@ -87,6 +87,21 @@ def test_a_basis_that_is_too_small_gives_way_to_every_sample(dense, monkeypatch)
     assert np.std(large.predict(new.X).mean() - exact.predict(new.X).mean()) < 0.02
 
 
+@pytest.mark.parametrize(("harmless", "moved"), [(many._HARMLESS, True), (1e-6, False)])
+def test_many_covariates_go_on_a_lattice_if_that_is_harmless(monkeypatch, harmless, moved):
+    table, new = landscape(900, covariates=25), landscape(500, seed=1, covariates=25)
+    exact = fit_process(table, fixed(25, length=8.0)).predict(new.X)
+    monkeypatch.setattr(conditioning, "EXACT_MEAN", 0)
+    monkeypatch.setattr(many, "MEAN_BASIS", 30)
+    monkeypatch.setattr(many, "_HARMLESS", harmless)
+    large = fit_process(table, fixed(25, length=8.0))
+    assert (large.expansions[1].steps is not None) == moved
+    assert large.expansions[1].precision == "short"
+    assert np.std(large.predict(new.X).mean() - exact.mean()) < 0.02
+    again = type(large).from_arrays(large.to_arrays())
+    np.testing.assert_array_equal(again.predict(new.X).mean(), large.predict(new.X).mean())
+
+
 def test_a_given_basis_serves_mean_and_variance_and_improves_with_size(dense):
     table, new, exact = dense
     gaps = []

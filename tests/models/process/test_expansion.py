@@ -22,7 +22,7 @@ def float64(predictor, X):
     )
 
 
-@pytest.mark.parametrize("nu", [0.5, 1.5, 2.5])
+@pytest.mark.parametrize("nu", [0.5, 1.0, 1.5, 2.5])
 @pytest.mark.parametrize("size", [150, None])
 def test_float32_holds_on_a_continent_with_near_duplicates(nu, size):
     rng, sites = np.random.default_rng(0), landscape(200, covariates=12, extent=4e6)
@@ -58,15 +58,17 @@ def test_any_kernel_and_size_equals_plain_numpy(seed):
     terms = (
         Term(
             rng.uniform(0.1, 2),
-            rng.choice([0.5, 1.5, 2.5]),
+            rng.choice([0.5, 1.5, 2.5, 0.8, 6]),
             rng.random(width) * (rng.random(width) < 0.6),
         )
         for _ in range(rng.integers(1, 4))
     )
     kernel, points = Kernel(tuple(terms)), rng.normal(size=(size, width))
     cells = rng.normal(size=(rng.integers(FEW + 1, 400), width))
-    # Indicators that whole panels lack, cells on the points, and one far from them all.
-    cells[:130, ::2], cells[-size:], cells[70] = 0, points, 1e6
+    # Sparse features, cells on the points, and one far from them all.
+    for each in (points, cells):
+        each[:, ::2] = np.where(each[:, ::2] > 1, each[:, ::2], 0.3)
+    cells[-size:], cells[70] = points, 1e6
     weights = rng.normal(size=(rng.integers(1, 3), size))
     root = np.linalg.inv(np.linalg.cholesky(kernel.covariance(points, points) + np.eye(size)))
     sums, explained = Expansion(kernel, points, weights, np.tril(root), precision).evaluate(cells)

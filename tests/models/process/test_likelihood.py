@@ -24,7 +24,7 @@ def problem(form, nu):
 def test_matern_equals_its_definition(nu):
     s = np.geomspace(1e-6, 60, 500)
     np.testing.assert_allclose(
-        matern(s, nu), 2 ** (1 - nu) / gamma(nu) * s**nu * kv(nu, s), 0, 1e-7
+        matern(s, nu), 2 ** (1 - nu) / gamma(nu) * s**nu * kv(nu, s), 0, 1e-9
     )
     assert matern(np.zeros(1), nu) == 1
 
