@@ -16,6 +16,9 @@ from cloudmap.sources.reader import Reader
 from cloudmap.sources.scenes import Dated
 from cloudmap.store.overlap import LANES, overlapped
 
+_FEW_CELLS = 1 << 19
+"""A window this small is nearly all waiting, so more of its dates are read at once."""
+
 
 class StoredLayers(Covariate):
     """Each layer is held, under its attribute's name, by one of the cubes."""
@@ -60,7 +63,7 @@ class Images:
             with Reader(reader.grid, beside=reader) as own:
                 return self.read(own, dated, window)
 
-        return overlapped(apart, self.dates, LANES)
+        return overlapped(apart, self.dates, LANES * (2 if window.size <= _FEW_CELLS else 1))
 
     @property
     def address(self) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cloudmap.covariates.covariate import Covariate
-from cloudmap.covariates.engine import Engine
+from cloudmap.covariates.engine import Engine, Light
 from cloudmap.covariates.stack import at_cells
 from cloudmap.errors import InputError
 from cloudmap.pipeline.coverage import Coverage, cover, name_of
@@ -67,9 +67,8 @@ def _at_sites(
     missing = absent(stored)
     todo = {place: own for place, own in zip(stored, covariates, strict=True) if place in missing}
     groups = workspace.tiling.group(rows, cols) if todo else []
-    by_tile = engine.map(
-        "sample", partial(at_cells, tuple(todo.values())), [(rows[g], cols[g]) for g in groups]
-    )
+    pick = Light.on(workspace.cache, partial(at_cells, tuple(todo.values())))
+    by_tile = engine.map("sample", pick, [(rows[g], cols[g]) for g in groups])
     order = np.argsort(np.concatenate(groups or [rows]))
     made = {
         place: np.hstack([found[i] for found in by_tile])[:, order] for i, place in enumerate(todo)

@@ -21,7 +21,7 @@ from cloudmap.sources.bands import Bands
 from cloudmap.sources.decode import decode
 from cloudmap.sources.footprints import Pixels, remembered
 
-MOST_PIXELS = 1 << 24
+MOST_PIXELS = 1 << 22
 """A window that needs more source pixels than this is read in parts."""
 MOST_OPEN = 32
 
