@@ -15,6 +15,8 @@ from cloudmap.store.cube import Cube
 
 MOST_TILES = 8
 """Of one task, so that its memory still follows the tile's size."""
+UNCHECKED_BYTES = 16 << 20
+"""Layers are held back until they fill this, since checking a remote file is a request."""
 
 
 class Source(Protocol):
@@ -34,7 +36,7 @@ def ingest_sources(
     count = min(tiles_in_a_task(len(tiles), size**2), MOST_TILES)
     shares = _Shares(cube.grid, _joined(tiles, count * size), sources)
     store = partial(_store, cube, layers)
-    engine.map("ingest", Light(store, waits) if waits else store, shares)
+    engine.map("ingest", Light(store, waits=True) if waits else store, shares)
 
 
 def _joined(tiles: Sequence[Window], widest: int) -> list[Window]:
@@ -70,10 +72,17 @@ class _Shares(Sequence):
 
 
 def _store(cube: Cube, layers: Layers, share: tuple) -> None:
-    # The cube writes its records only once this has ended, and so after the reader's last check.
+    # A task may run again over finished tiles, so no chunk is written before its files are checked.
     def read() -> Generator[NDArray, None, None]:
+        held: list[NDArray] = []
         with Reader(cube.grid) as reader:
-            yield from layers(reader, *share)
+            for layer in layers(reader, *share):
+                held.append(layer)
+                if len(held) * layer.nbytes >= UNCHECKED_BYTES:
+                    reader.confirm()
+                    yield from held
+                    held.clear()
+        yield from held
 
     with contextlib.closing(read()) as each:
         cube.write(share[0], each)

@@ -37,8 +37,8 @@ class _Piece:
 class Reader:
     """Reads assets onto a grid, for one task in one thread.
 
-    It keeps files open and reuses footprints, so later bands and dates of a window are cheap. On
-    leaving its ``with`` block it confirms that no file has changed: store results only after that.
+    It keeps files open and reuses footprints, so later bands and dates of a window are cheap. Store
+    what it has read only after ``confirm``, which leaving its ``with`` block calls too.
     Overviews are never used, since nothing says how they were resampled.
     """
 
@@ -60,8 +60,12 @@ class Reader:
             dataset.close()
         self._environment.__exit__()
         if failure is None:
-            for file in self._used:
-                files.confirm_unchanged(file)
+            self.confirm()
+
+    def confirm(self) -> None:
+        """Raise unless each file that was read since the last call is still as the plan found it."""
+        while self._used:
+            files.confirm_unchanged(self._used.pop())
 
     def read(
         self, assets: Sequence[Asset], window: Window, classes: bool = False
