@@ -3,7 +3,9 @@
 import atexit
 import gc
 import importlib
+import os
 import pkgutil
+import sys
 from typing import Annotated
 
 import typer
@@ -45,4 +47,12 @@ def main() -> None:
     # Searching the imported libraries for garbage took a sixth of a short command, and again at its end.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    application()(prog_name="cloudmap")
+    try:
+        application()(prog_name="cloudmap")
+    except SystemExit as end:
+        if isinstance(end.code, int) and end.code:
+            # All is closed by now, but Python would wait for a thread whose server has stalled.
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(end.code)
+        raise

@@ -2,6 +2,7 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 
@@ -134,3 +135,17 @@ def test_sigterm_stops_a_run_cleanly_and_the_next_resumes(job_file):
     )
     stages = json.loads(command(*arguments, "--json").stdout)["stages"]
     assert stages["derive"]["tasks"] == 0 < stages["publish"]["tasks"]
+
+
+def test_a_stop_does_not_wait_for_a_server_that_has_stalled(job_file):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(120)
+        source = f"covariates.ndvi.source=http://127.0.0.1:{silent.getsockname()[1]}/a.tif"
+        arguments = [sys.executable, "-m", "cloudmap", "run", job_file, "--set", source]
+        with (
+            subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process,
+            silent.accept()[0],
+        ):
+            process.send_signal(signal.SIGTERM)
+            assert "Stopped" in process.communicate(timeout=60)[1]
+    assert process.returncode == 1
