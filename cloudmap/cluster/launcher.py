@@ -26,6 +26,8 @@ UNWATCHED = {
     "distributed.admin.system-monitor.gil.enabled": False,
 }
 """Dask's settings for a cluster without a dashboard, whose samplers would only interrupt the work."""
+_HARMLESS = "ignore:resource_tracker"
+"""Where workers are not forked, Python reports Blosc's lock as leaked, and then removes it."""
 
 
 class Launcher:
@@ -112,7 +114,7 @@ def take() -> Launcher:
 def _nursery() -> subprocess.Popen[bytes]:
     # Its own session keeps Ctrl-C from reaching it; it ends when our end of its input closes.
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", "cloudmap.cluster.nursery"],
+        [sys.executable, "-P", "-W", _HARMLESS, "-m", "cloudmap.cluster.nursery"],
         env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
         bufsize=0,
         stdin=subprocess.PIPE,

@@ -40,7 +40,10 @@ class _Nursery:
         """Each process, with the exit statuses of those that it replaces."""
 
     def run(self) -> NoReturn:
-        threading.Thread(target=self._listen, daemon=True).start()
+        # Workers inherit standard input, and hang as they start if a thread here is reading it.
+        orders = os.dup(0)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        threading.Thread(target=self._listen, args=[orders], daemon=True).start()
         for module in NEEDED + LIKELY_NEEDED if FORKS else ():
             if module in NEEDED or not self._order.done():
                 importlib.import_module(module)
@@ -53,9 +56,8 @@ class _Nursery:
             for sentinel in multiprocessing.connection.wait(list(by_sentinel)):
                 self._start(scheduler, self._bury(by_sentinel[sentinel]))
 
-    def _listen(self) -> None:
-        # Not sys.stdin, whose lock a forked worker would inherit while it is held.
-        with open(os.dup(0), "rb", buffering=0) as orders:
+    def _listen(self, pipe: int) -> None:
+        with open(pipe, "rb", buffering=0) as orders:
             while order := orders.readline().decode().split():
                 self._order.set_result(order)
         self._end(0)
@@ -101,6 +103,9 @@ async def _serve(scheduler: str) -> None:
     import dask
     import distributed
 
+    from cloudmap.sources import gdal
+
+    gdal.limit_cache()
     dask.config.set(UNWATCHED)
     # A task's failure is the client's to report, once.
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
@@ -111,6 +116,8 @@ async def _serve(scheduler: str) -> None:
         await worker.finished()
 
 
+# Libraries load much, and leave no garbage. A worker that is not forked passes here too.
+if __name__ in ("__main__", "__mp_main__"):
+    gc.set_threshold(100_000)
 if __name__ == "__main__":
-    gc.set_threshold(100_000)  # libraries load much, and leave no garbage
     _Nursery().run()

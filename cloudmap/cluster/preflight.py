@@ -17,6 +17,7 @@ from cloudmap.cluster.launcher import ONE_THREAD
 from cloudmap.cluster.software import Software, differences, installed
 from cloudmap.covariates.retries import persist
 from cloudmap.errors import InputError
+from cloudmap.sources import gdal
 from cloudmap.store import conditional
 from cloudmap.store.folder import Folder
 
@@ -52,6 +53,7 @@ class Admission:
             self._prove_store()
             if not _admitted:
                 _pin_threads()
+                gdal.limit_cache()
             _admitted.add(self.run)
 
     def _prove_store(self) -> None:

@@ -18,7 +18,7 @@ from cloudmap.cluster.lifetime import Lifetime
 from cloudmap.cluster.preflight import SAME_IMAGE, Admission, check_dask, sees_our_files
 from cloudmap.cluster.progress import Progress
 from cloudmap.cluster.watch import LOST, Watch
-from cloudmap.covariates.engine import Item, Light, Result, Shares
+from cloudmap.covariates.engine import Bundles, Item, Light, Result
 from cloudmap.covariates.remote import Workers
 from cloudmap.covariates.retries import persist
 from cloudmap.errors import CloudmapError, InputError
@@ -99,8 +99,8 @@ class Session:
         self, label: str, task: Callable[[Item], Result], items: Sequence[Item]
     ) -> list[Result]:
         if isinstance(task, Light) and len(items) > 1 and len(items) > (slots := self.slots):
-            shares = Shares(items, slots)
-            return [result for own in self.map(label, task.together, shares) for result in own]
+            bundles = Bundles(items, slots)
+            return [result for own in self.map(label, task.together, bundles) for result in own]
         if not items:
             return []
         with self._lock:

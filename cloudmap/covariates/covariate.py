@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from cloudmap.grid import Grid, Tiling, Window
 from cloudmap.store.cube import Cube
 from cloudmap.store.folder import Folder
 from cloudmap.store.keys import fingerprint
-from cloudmap.store.overlap import LANES, overlapped
+from cloudmap.store.overlap import LANES
 from cloudmap.store.shelf import Stored
 
 
@@ -104,17 +105,16 @@ class Covariate(ABC):
 
     def missing(self, tile: Window, names: Sequence[str]) -> NDArray[np.bool_]:
         """Where a tile of the job lacks any of the named layers, as (y, x)."""
-        return np.logical_or.reduce(np.isnan(self.read(tile, names)))
+        return reduce(np.logical_or, (np.isnan(self.read(tile, [name])[0]) for name in names))
 
     def at(self, rows: NDArray[np.int64], cols: NDArray[np.int64]) -> NDArray[np.float32]:
         """Every layer at some cells of one tile, as (layer, cell): exactly what ``read`` gives."""
         window = Window.around(rows, cols)
-
-        def pick(layer: Layer) -> NDArray[np.float32]:
-            return self.read(window, [layer.name])[0, rows - window.row, cols - window.col]
-
         return np.stack(
-            list(overlapped(pick, self.layers, lanes([self]) if self.layers[1:] else 1))
+            [
+                self.read(window, [layer.name])[0, rows - window.row, cols - window.col]
+                for layer in self.layers
+            ]
         )
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, Protocol, Self, TypeVar
+from typing import Any, Generic, Protocol, Self
 
 import dask
 from numpy.typing import NDArray
@@ -12,13 +12,10 @@ from numpy.typing import NDArray
 from cloudmap.grid import Window
 from cloudmap.store.cube import Cube
 from cloudmap.store.folder import Folder
-from cloudmap.store.overlap import LANES, overlapped
+from cloudmap.store.overlap import LANES, Item, Result, overlapped
 
 # Scheduling a task takes longer than storing a small tile, so where those are many they share one.
 TASK_VALUES, LEAST_TASKS = 1 << 21, 8
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Engine(Protocol):
@@ -36,11 +33,11 @@ class Engine(Protocol):
 class Light(Generic[Item, Result]):
     """A task that is short and holds only a few layers, so an engine may run several items in one.
 
-    If it ``waits`` on the network they run side by side, and otherwise in turn.
+    If it ``waits`` on the network they run side by side, so it must start no lanes of its own.
     """
 
     task: Callable[[Item], Result]
-    waits: bool
+    waits: bool = False
 
     @classmethod
     def on(cls, store: Folder, task: Callable[[Item], Result]) -> Self:
@@ -54,7 +51,7 @@ class Light(Generic[Item, Result]):
 
 
 @dataclass(frozen=True)
-class Shares(Sequence):
+class Bundles(Sequence):
     """More items than ``slots`` in even runs of up to ``LANES``, the same number of runs for each slot."""
 
     items: Sequence

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from typing import Self
 
 import numpy as np
@@ -33,6 +33,11 @@ class StoredLayers(Covariate):
                     return cube.read(window, wanted)
                 out[slots] = cube.read(window, [wanted[slot] for slot in slots])
         return out
+
+    def missing(self, tile: Window, names: Sequence[str]) -> NDArray[np.bool_]:
+        wanted = {layer.attribute for layer in self.layers if layer.name in names}
+        held = ((cube, [name for name in cube.names if name in wanted]) for cube in self.cubes)
+        return reduce(np.logical_or, (cube.missing(tile, own) for cube, own in held if own))
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,8 @@ from cloudmap.store.overlap import LANES
 WORKER_BYTES = 300 << 20
 LIGHT_BYTES = 120
 """For each cell of a tile that is read or analysed as terrain."""
+FETCHED_BYTES = 200
+"""For each cell of a tile, the chunks that are on their way from object storage."""
 START_SECONDS = 2.5
 LAYER_SECONDS = 3e-8
 """To make, store or publish one cell of one layer."""
@@ -81,12 +83,14 @@ def _memory(plan: Plan, cells: int, maps: int) -> int:
     )
     n = max((len(own.kept()) for own in plan.survey.observations), default=0) if plan.survey else 0
     fitting = 8 * (2 * n * _bases(plan, n)[0] + 6 * n * len(plan.stack.columns))
-    light = LIGHT_BYTES * (1 if plan.output.is_local else LANES)
+    distant = not plan.output.is_local or any(file.is_remote for file in plan.files)
+    light = LIGHT_BYTES * (LANES if distant else 1)
     deriving = cells * max(
         [light, *(own.bytes_per_cell for own in find_all(Harmonics, plan.stack))]
     )
     for section, own in zip(plan.job.covariates.values(), plan.stack.covariates, strict=True):
         if isinstance(section, TerrainSection) and set(WHOLE) & set(section.attributes):
             deriving = max(deriving, BYTES_PER_WHOLE_CELL * own.cubes[0].grid.window.size)
-    caches = gdal.CACHE_BYTES + (0 if plan.output.is_local else recent.MOST_BYTES)
+    fetching = 0 if plan.output.is_local else recent.MOST_BYTES + FETCHED_BYTES * cells
+    caches = gdal.CACHE_BYTES + fetching
     return WORKER_BYTES + caches + max(predicting, fitting, deriving)

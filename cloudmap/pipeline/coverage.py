@@ -47,7 +47,7 @@ def coverage_cube(plan: Plan) -> Cube:
 def cover(plan: Plan, engine: Engine) -> Coverage:
     cube = coverage_cube(plan)
     area = plan.area_cube
-    complete(engine, "sample", cube, partial(_cover_tile, area, plan.stack.covariates), light=True)
+    complete(engine, "sample", cube, partial(_cover_tile, area, plan.stack.covariates))
     mapped, inside, *lost = cube.valid_cells().tolist()
     coverage = Coverage(
         cube, inside, mapped, dict(zip(map(name_of, plan.stack.covariates), lost, strict=True))

@@ -67,7 +67,7 @@ def _at_sites(
     missing = absent(stored)
     todo = {place: own for place, own in zip(stored, covariates, strict=True) if place in missing}
     groups = workspace.tiling.group(rows, cols) if todo else []
-    pick = Light.on(workspace.cache, partial(at_cells, tuple(todo.values())))
+    pick = Light(partial(at_cells, tuple(todo.values())))
     by_tile = engine.map("sample", pick, [(rows[g], cols[g]) for g in groups])
     order = np.argsort(np.concatenate(groups or [rows]))
     made = {

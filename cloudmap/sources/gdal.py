@@ -58,6 +58,11 @@ def environment() -> rasterio.Env:
     return rasterio.Env(**options)
 
 
+def limit_cache() -> None:
+    """For a worker's whole life: ``environment`` lifts the limit as the first of its threads leaves."""
+    rasterio.env.set_gdal_config("GDAL_CACHEMAX", CACHE_BYTES)
+
+
 def open_raster(file: File) -> rasterio.DatasetReader:
     """Open a file inside ``environment()``. A remote TIFF is read without looking for sidecars."""
     alone = file.is_remote and urlsplit(file.href).path.lower().endswith((".tif", ".tiff"))

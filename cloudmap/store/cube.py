@@ -31,7 +31,7 @@ _BLOSC = {
     "blocksize": 0,
 }
 _CHECKSUM_BYTES = 4
-_FETCHED_TOGETHER = 16
+_FETCHED_TOGETHER = 9
 _RECORD = re.compile(rb"\[(0|[1-9]\d*)(, (0|[1-9]\d*))*\]")
 
 
@@ -111,8 +111,11 @@ class Cube:
     def missing(self, tile: Window, names: Sequence[str]) -> NDArray[np.bool_]:
         """Where a tile lacks any of the named layers. Those that its record shows whole are not read."""
         (valid,) = self._counts([tile])
-        partial = [n for n in names if valid is None or valid[self.names.index(n)] < tile.size]
-        return np.logical_or.reduce(np.isnan(self.read(tile, partial)))
+        lacking = np.zeros(tile.shape, bool)
+        for name in names:
+            if valid is None or valid[self.names.index(name)] < tile.size:
+                lacking |= np.isnan(self.read(tile, [name])[0])
+        return lacking
 
     def valid_cells(self) -> NDArray[np.int64]:
         """How many cells of each layer are not missing."""

@@ -1,6 +1,7 @@
 """Wait for several requests at once. Object storage answers each after tens of milliseconds."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sized
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -13,6 +14,7 @@ WIDE = 16
 """For work that holds little."""
 THREADS = 64
 """Of one process, shared by all its calls."""
+_NAME = "cloudmap-overlap"
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -32,8 +34,10 @@ def overlapped(
 
     def oldest() -> Result:
         future, item = under_way.popleft()
-        # Making a call that no thread has taken yet keeps nested calls from waiting for ever.
-        return function(item) if future.cancel() else future.result()
+        # A thread of the pool must not wait for a call that needs another. The main thread must not
+        # make one, since its GDAL settings would hold for every thread.
+        nested = threading.current_thread().name.startswith(_NAME)
+        return function(item) if nested and future.cancel() else future.result()
 
     try:
         for item in items:
@@ -45,9 +49,12 @@ def overlapped(
     except Exception:
         wait([future for future, _ in under_way if not future.cancel()])
         raise
+    finally:
+        for future, _ in under_way:
+            future.cancel()
 
 
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """Threads are kept, since each has its own connections and copy of PROJ's database to open."""
-    return ThreadPoolExecutor(THREADS, "overlap")
+    return ThreadPoolExecutor(THREADS, _NAME)

@@ -4,9 +4,11 @@ import sys
 
 import psutil
 import pytest
+from rasterio.env import get_gdal_config
 
 from cloudmap.cluster import launcher, nursery
 from cloudmap.cluster.local import local_client
+from cloudmap.store.cog import CACHE_BYTES
 from tests.cluster.processes import eventually
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
@@ -77,3 +79,7 @@ def test_workers_start_where_there_is_no_fork(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     with local_client(1) as client:
         assert client.submit(lambda: hasattr(__import__("os"), "fork")).result(120) is False
+
+
+def test_a_worker_keeps_gdals_cache_small_between_reads(client):
+    assert client.submit(lambda: get_gdal_config("GDAL_CACHEMAX")).result() == CACHE_BYTES

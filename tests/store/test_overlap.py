@@ -54,3 +54,9 @@ def test_only_object_storage_gets_threads(tmp_path):
 
     assert threads(Folder.at(tmp_path)) == {threading.get_ident()}
     assert len(threads(Folder("s3://bucket/out"))) == 2
+
+
+def test_the_main_thread_never_makes_one_of_several_calls():
+    """There, rasterio's settings for one file would reach those that other threads open."""
+    threads = overlapped(lambda _: threading.current_thread(), range(500), 4)
+    assert threading.main_thread() not in set(threads)

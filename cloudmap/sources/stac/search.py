@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +15,7 @@ from cloudmap.sources.period import Period
 from cloudmap.sources.stac import web
 from cloudmap.sources.stac.item import Item, Json
 from cloudmap.sources.stac.query import Query, halves
+from cloudmap.store.overlap import LANES, overlapped
 
 MOST_ITEMS = 50_000
 _PAGE = 100
@@ -56,19 +56,18 @@ class _Walk:
     def items(self, places: list[str]) -> Iterator[Item]:
         level: dict[str, str | None] = dict.fromkeys(places)
         seen: set[str] = set()
-        with ThreadPoolExecutor(8) as pool:
-            while level:
-                seen.update(level)
-                if len(seen) > MOST_ITEMS:
-                    raise InputError(
-                        f"{places[0]} links to more than {MOST_ITEMS:,} documents. "
-                        "Name a catalogue or collection further down."
-                    )
-                below: dict[str, str | None] = {}
-                documents = pool.map(self._read, level)
-                for (place, collection), content in zip(level.items(), documents, strict=True):
-                    yield from self._visit(content, place, collection, below)
-                level = {place: owner for place, owner in below.items() if place not in seen}
+        while level:
+            seen.update(level)
+            if len(seen) > MOST_ITEMS:
+                raise InputError(
+                    f"{places[0]} links to more than {MOST_ITEMS:,} documents. "
+                    "Name a catalogue or collection further down."
+                )
+            below: dict[str, str | None] = {}
+            documents = overlapped(self._read, level, 2 * LANES)
+            for (place, collection), content in zip(level.items(), documents, strict=True):
+                yield from self._visit(content, place, collection, below)
+            level = {place: owner for place, owner in below.items() if place not in seen}
 
     def _visit(
         self, content: Json, place: str, collection: str | None, below: dict[str, str | None]
