@@ -51,9 +51,11 @@ def ours(job: Path, step: Step, output: str, client: distributed.Client) -> Timi
         return sum(done.stages[stage]["seconds"] for stage in step.stages)
 
     seconds = warm("python")
+    command = run_job(job, "--until", step.stages[-1], output=ready("command").output)
+    if seconds > command.seconds:  # It was compiling.
+        seconds = warm("compiled")
     if seconds < QUICK:
         seconds = min(seconds, warm("second"), warm("third"))
-    command = run_job(job, "--until", step.stages[-1], output=ready("command").output)
     return Timing(seconds, command.seconds, command.together)
 
 
